@@ -1,0 +1,163 @@
+//! Carries out a plan in one atomic step. `apply.lua` does the same on Redis.
+
+use std::sync::MutexGuard;
+
+use arrayvec::ArrayVec;
+
+use super::MemoryStore;
+use super::digest::Digest;
+use super::log::{Entry, Stamp};
+use super::shard::Shard;
+use super::table::LONGEST_WINDOW;
+use crate::plan::{Action, MAX_CLAIMS, Outcome, Plan, Scope};
+
+/// A plan's subject, hashed ahead of its turn.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Prepared(Digest);
+
+impl MemoryStore {
+    #[inline(always)]
+    pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
+        let now = self.now();
+        self.apply_prepared(plan, Prepared(self.secret.subject(plan)), action, now)
+    }
+
+    /// Hashes a plan and starts fetching its memory, while the caller gets on with others.
+    #[inline(always)]
+    pub fn prepare(&self, plan: &Plan<'_>) -> Prepared {
+        let subject = self.secret.subject(plan);
+        self.lock(subject.shard).table.prefetch(subject.key);
+        Prepared(subject)
+    }
+
+    #[inline(always)]
+    pub fn apply_prepared(&self, plan: &Plan<'_>, Prepared(subject): Prepared, action: Action, now: u64) -> Outcome {
+        if let Some(claim) = plan.lone_claim()
+            && action == Action::Check
+            && claim.window_ms <= LONGEST_WINDOW
+        {
+            let mut shard = self.lock(subject.shard);
+            shard.table.prefetch(subject.key);
+            if shard.log(subject.key).is_none() {
+                let now = shard.advance(now);
+                let wait = shard.claim_plain(subject.key, now, now + claim.window_ms, self.budget);
+                return Outcome { waits: [wait, 0, 0, 0], degraded: shard.degraded_until > now, ..Outcome::default() };
+            }
+        }
+        self.apply_in_full(plan, subject, action, now)
+    }
+
+    fn apply_in_full(&self, plan: &Plan<'_>, subject: Digest, action: Action, now: u64) -> Outcome {
+        let by_sender = plan.hold.is_some() || plan.claims.iter().any(|claim| claim.scope != Scope::Subject);
+        let sender = if by_sender { self.secret.sender(&plan.sender) } else { subject };
+        let stamp = Stamp { mark: subject.key, id: self.secret.id(plan.id), sender: sender.key };
+        let keys: ArrayVec<Digest, MAX_CLAIMS> = (plan.claims.iter())
+            .map(|claim| match claim.scope {
+                Scope::Subject => subject,
+                Scope::Sender => sender,
+                Scope::Near => Digest { key: !sender.key, ..sender },
+                Scope::Crowd => self.secret.crowd(plan),
+            })
+            .collect();
+
+        let mut locked = Locked::new(self, keys.iter().chain([&sender]), now);
+        let mut step = Step { plan, keys: &keys, sender, stamp, budget: self.budget, locked: &mut locked };
+        let mut outcome = Outcome::default();
+        match action {
+            Action::Check | Action::Look => step.decide(action == Action::Check, &mut outcome),
+            Action::Record(age) => step.record(age, &outcome),
+            Action::Release => step.release(),
+        }
+        outcome.degraded = locked.shards.iter().any(|(_, shard)| shard.degraded_until > locked.now);
+        outcome
+    }
+}
+
+/// The shards of one plan, all held, and one time for them all.
+struct Locked<'s> {
+    shards: ArrayVec<(usize, MutexGuard<'s, Shard>), { MAX_CLAIMS + 1 }>,
+    now: u64,
+}
+
+impl<'s> Locked<'s> {
+    #[inline]
+    fn new<'d>(store: &'s MemoryStore, digests: impl Iterator<Item = &'d Digest> + Clone, mut now: u64) -> Self {
+        let mut shards = ArrayVec::new();
+        // Always in rising order, so that two plans cannot wait for each other.
+        let mut floor = 0;
+        while let Some(index) = digests.clone().map(|digest| digest.shard).filter(|&index| index >= floor).min() {
+            let mut shard = store.lock(index);
+            now = shard.advance(now);
+            shards.push((index, shard));
+            floor = index + 1;
+        }
+        shards.iter_mut().for_each(|(_, shard)| _ = shard.advance(now));
+        Self { shards, now }
+    }
+
+    #[inline]
+    fn shard(&mut self, digest: &Digest) -> &mut Shard {
+        let before = self.shards.iter().filter(|(index, _)| *index < digest.shard).count();
+        &mut self.shards[before].1
+    }
+}
+
+struct Step<'a, 's> {
+    plan: &'a Plan<'a>,
+    keys: &'a [Digest],
+    sender: Digest,
+    stamp: Stamp,
+    budget: usize,
+    locked: &'a mut Locked<'s>,
+}
+
+impl Step<'_, '_> {
+    fn decide(&mut self, commit: bool, outcome: &mut Outcome) {
+        let (plan, now) = (self.plan, self.locked.now);
+        if let Some(first) = self.keys.first().filter(|_| self.stamp.id != 0) {
+            outcome.replayed = self.locked.shard(first).log(first.key).is_some_and(|log| log.has_id(&self.stamp, now));
+            if outcome.replayed {
+                return;
+            }
+        }
+        for ((claim, digest), wait) in plan.claims.iter().zip(self.keys).zip(&mut outcome.waits) {
+            *wait = self.locked.shard(digest).wait(digest.key, claim, &self.stamp, plan.sketch.as_deref(), now);
+        }
+        if let Some(hold) = plan.hold {
+            let (shard, key) = (self.locked.shard(&self.sender), self.sender.key);
+            if let Some(standing) = shard.standing(key) {
+                standing.report(hold, now, outcome);
+            }
+            let free = outcome.held == 0 && !outcome.held_on_trial;
+            if free && hold.strikes > 0 && outcome.full(plan).any(|claim| claim.strikes && !claim.trial) {
+                if commit {
+                    shard.update_standing(key, now, self.budget, |it| it.strike(hold, &plan.sender, now, outcome));
+                } else {
+                    shard.standing(key).cloned().unwrap_or_default().strike(hold, &plan.sender, now, outcome);
+                }
+            }
+        }
+        if commit && !outcome.blocks(plan) {
+            self.record(0, outcome);
+        }
+    }
+
+    /// Adds an entry to each claim that the outcome does not show as full.
+    fn record(&mut self, age: u64, outcome: &Outcome) {
+        let now = self.locked.now;
+        for ((claim, digest), wait) in self.plan.claims.iter().zip(self.keys).zip(outcome.waits) {
+            if wait == 0 && age < claim.window_ms {
+                let sketch = if claim.scope == Scope::Near { self.plan.sketch.clone() } else { None };
+                let entry = Entry { end: now + claim.window_ms - age, stamp: self.stamp, sketch };
+                self.locked.shard(digest).record(digest.key, claim, entry, now, self.budget);
+            }
+        }
+    }
+
+    fn release(&mut self) {
+        let now = self.locked.now;
+        for (claim, digest) in self.plan.claims.iter().zip(self.keys) {
+            self.locked.shard(digest).release(digest.key, claim, &self.stamp, now);
+        }
+    }
+}

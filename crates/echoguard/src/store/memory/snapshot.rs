@@ -1,0 +1,126 @@
+//! The store as bytes: a magic line, then frames for the version, a header and each shard.
+//! A frame is its length, its CRC-32 and a `postcard` value.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::digest::{SHARDS, Secret};
+use super::log::Log;
+use super::records::{Record, Records};
+use super::standing::Standing;
+use super::table::LONGEST_WINDOW;
+use super::{MemoryStore, Settings};
+use crate::Error;
+
+const MAGIC: &[u8; 18] = b"echoguard windows\n";
+const VERSION: u16 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    key: [u8; 16],
+    /// One instant on two clocks. The wall clock measures the time that the store was away.
+    store_time: u64,
+    wall_time: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Image {
+    windows: Vec<([u8; 8], u64)>,
+    logs: Vec<(u64, Log)>,
+    standings: Vec<(u64, Standing)>,
+}
+
+impl MemoryStore {
+    /// Holds each shard's lock only to copy it.
+    pub fn save(&self, mut out: impl Write) -> io::Result<()> {
+        out.write_all(MAGIC)?;
+        write_frame(&mut out, &VERSION)?;
+        let header = Header { key: self.secret.key(), store_time: self.now(), wall_time: self.clock.wall() };
+        write_frame(&mut out, &header)?;
+        for (shard, now) in self.each_shard() {
+            let (table, mut image) = (shard.table.clone(), Image::default());
+            if let Some(extras) = shard.extras() {
+                image.logs.extend(extras.logs.open(now).cloned());
+                image.standings.extend(extras.standings.open(now).cloned());
+            }
+            drop(shard);
+            image.windows.extend(table.open(now).map(|(key, end)| (key.to_le_bytes(), end)));
+            write_frame(&mut out, &image)?;
+        }
+        out.flush()
+    }
+
+    pub fn restore(settings: Settings, mut input: impl Read) -> Result<Arc<Self>, Error> {
+        if &read_array(&mut input)? != MAGIC {
+            return Err(damaged("it does not start as a snapshot does"));
+        }
+        // In a frame of its own, so that a flipped bit is not taken for a newer release.
+        let version = read_frame(&mut input)?;
+        if version != VERSION {
+            return Err(Error::SnapshotTooNew(version));
+        }
+        let header: Header = read_frame(&mut input)?;
+        let store = Self::empty(settings, Secret::from_key(&header.key))?;
+        let now = store.now();
+        let then = header.store_time.saturating_add(store.clock.wall().saturating_sub(header.wall_time));
+        let shift = |time: u64| now.saturating_add(time.saturating_sub(then));
+
+        for index in 0..SHARDS {
+            let image: Image = read_frame(&mut input)?;
+            let mut shard = store.lock(index);
+            shard.advance(now);
+            shard.table.rebuild(now, image.windows.len());
+            for (key, end) in image.windows.into_iter().filter(|&(_, end)| end > then) {
+                shard.table.claim(u64::from_le_bytes(key), now, shift(end).min(now + LONGEST_WINDOW));
+            }
+            if !image.logs.is_empty() || !image.standings.is_empty() {
+                load(&mut shard.extras_mut().logs, image.logs, now, shift);
+                load(&mut shard.extras_mut().standings, image.standings, now, shift);
+            }
+            shard.keep_within(store.budget, now);
+        }
+        Ok(store.start())
+    }
+}
+
+fn load<R: Record>(records: &mut Records<R>, saved: Vec<(u64, R)>, now: u64, shift: impl Fn(u64) -> u64) {
+    for (key, mut record) in saved {
+        record.shift(&shift);
+        records.update(key, now, |slot| *slot = record);
+    }
+}
+
+fn write_frame(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
+    out.write_all(&u32::try_from(bytes.len()).map_err(io::Error::other)?.to_le_bytes())?;
+    out.write_all(&crc32fast::hash(&bytes).to_le_bytes())?;
+    out.write_all(&bytes)
+}
+
+fn read_frame<T: DeserializeOwned>(input: &mut impl Read) -> Result<T, Error> {
+    let length = u32::from_le_bytes(read_array(input)?);
+    let checksum = u32::from_le_bytes(read_array(input)?);
+    // Grows with what is really there, whatever a damaged length claims.
+    let mut bytes = Vec::new();
+    input.take(length.into()).read_to_end(&mut bytes).map_err(damaged)?;
+    if crc32fast::hash(&bytes) != checksum {
+        return Err(damaged("a checksum does not match"));
+    }
+    postcard::from_bytes(&bytes).map_err(damaged)
+}
+
+fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    input.read_exact(&mut bytes).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
+        _ => damaged(error),
+    })?;
+    Ok(bytes)
+}
+
+fn damaged(cause: impl ToString) -> Error {
+    Error::SnapshotDamaged(cause.to_string())
+}

@@ -1,0 +1,17 @@
+//! All the state. A store carries out plans, and knows no rule.
+
+pub(crate) mod memory;
+#[cfg(feature = "redis")]
+pub(crate) mod redis;
+
+use std::time::Duration;
+
+/// A sender who is muted.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Muted {
+    /// The sender.
+    pub nick: String,
+    /// How long the mute still lasts.
+    pub remaining: Duration,
+}

@@ -1,0 +1,83 @@
+//! The `folded` level: a repeat in disguise compares equal.
+
+use super::letters;
+
+pub(crate) struct Folded {
+    pub text: String,
+    /// Characters, blanks included, once repetition is taken out. What `min_length` measures.
+    pub length: usize,
+}
+
+impl Folded {
+    /// Folds text that is already in its `visible` form.
+    pub fn new(visible: &str) -> Self {
+        let mut text = letters::fold(visible);
+        let whole = text.len();
+        // Before runs, which could straddle two copies; and after, when the copies have evened out.
+        keep_one_copy(&mut text);
+        if shorten_runs(&mut text) {
+            keep_one_copy(&mut text);
+        }
+        let mut blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
+        if text.len() < whole {
+            blanks = blanks * text.len() / whole;
+        }
+        Self { length: text.chars().count() + blanks, text }
+    }
+}
+
+/// `lullullul` becomes `lul`. Numbers stay whole, except a cheer such as `66666`.
+fn keep_one_copy(text: &mut String) {
+    let unit = shortest_unit(text.as_bytes());
+    if unit == text.len() {
+        return;
+    }
+    if !text[..unit].chars().all(char::is_numeric) {
+        text.truncate(unit);
+    } else if text[..unit].chars().count() == 1 {
+        text.truncate(text.len().min(3 * unit));
+    }
+}
+
+/// The length of the shortest prefix that makes up the whole when repeated.
+fn shortest_unit(bytes: &[u8]) -> usize {
+    let mut unit = bytes.len();
+    // A text made of copies has its opening again in its second half or at its middle.
+    if unit < 2 || !bytes[unit / 2..].contains(&bytes[0]) {
+        return unit;
+    }
+    let (mut unfactored, mut factor) = (unit, 2);
+    while unfactored > 1 {
+        if factor * factor > unfactored {
+            factor = unfactored;
+        }
+        while unfactored % factor == 0 {
+            unfactored /= factor;
+            let shorter = unit / factor;
+            if bytes[shorter] == bytes[0] && bytes[shorter..unit] == bytes[..unit - shorter] {
+                unit = shorter;
+            }
+        }
+        factor += 1;
+    }
+    unit
+}
+
+/// `noooooo` becomes `noo`; doubles stay, since `good` is not `god`. Returns whether it changed.
+fn shorten_runs(text: &mut String) -> bool {
+    let bytes = text.as_bytes();
+    let has_triple = |found, w: &[u8]| found | ((w[0] == w[1]) & (w[1] == w[2]));
+    if bytes.is_ascii() && !bytes.windows(3).fold(false, has_triple) {
+        return false;
+    }
+    let before = text.len();
+    let (mut last, mut run) = (' ', 0);
+    text.retain(|c| {
+        run = if c == last { run + 1 } else { 1 };
+        last = c;
+        let half_a_flag = ('\u{1f1e6}'..='\u{1f1ff}').contains(&c);
+        // Part III is not part II.
+        run <= 2 || (c == 'i' && run == 3) || c.is_numeric() || half_a_flag
+    });
+    text.len() < before
+}

@@ -1,0 +1,50 @@
+//! What "the same" means.
+
+mod fold;
+mod letters;
+mod plain;
+mod sketch;
+mod visible;
+
+use std::borrow::Cow;
+
+pub(crate) use fold::Folded;
+pub(crate) use plain::prepare;
+pub(crate) use sketch::Sketch;
+pub use visible::visible;
+
+use crate::Match;
+
+/// The form in which `text` is compared at a level.
+///
+/// ```
+/// use echoguard::{Match, text::compared};
+/// assert_eq!(compared("gg  wp \u{34f}", Match::Visible), "gg wp");
+/// assert_eq!(compared("ＬＵＬ LUL LUL", Match::Folded), "lul");
+/// ```
+pub fn compared(text: &str, level: Match) -> Cow<'_, str> {
+    match level {
+        Match::Exact => Cow::Borrowed(text),
+        Match::Visible => visible(text),
+        Match::Folded => Cow::Owned(Folded::new(&visible(text)).text),
+    }
+}
+
+/// Whether the `similar` rule takes two texts for variations on one another.
+pub fn similar(a: &str, b: &str) -> bool {
+    let sketch = |text| Sketch::new(&compared(text, Match::Folded));
+    sketch(a).is_near(&sketch(b))
+}
+
+/// The form under which nicknames that could be mistaken for one another are equal.
+///
+/// Unlike a message, a name is read letter by letter: `AIice` passes for `Alice`, while `Lulu`
+/// and `Lu` are two people.
+pub fn name_key(name: &str) -> String {
+    let letters = letters::fold(&visible(name));
+    unicode_security::skeleton(&letters)
+        .flat_map(char::to_lowercase)
+        .filter(|c| !matches!(c, '\u{200c}' | '\u{200d}'))
+        .map(|c| if c == 'i' { 'l' } else { c })
+        .collect()
+}

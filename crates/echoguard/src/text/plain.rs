@@ -1,0 +1,135 @@
+//! A quick proof that a text is already in its `visible` form, as nearly all chat is.
+
+use std::sync::LazyLock;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_properties::props::{
+    DefaultIgnorableCodePoint, FullCompositionExclusion, GeneralCategory, GeneralCategoryGroup,
+    WhiteSpace,
+};
+use icu_properties::{CodePointMapData, CodePointSetData};
+
+/// NFC might change it, or join it to the character before.
+const COMPOSING: u8 = 1;
+/// It is not drawn, or is a blank other than the space.
+const UNDRAWN: u8 = 2;
+
+/// Two bits for each code point of the two planes that hold nearly all text and every emoji.
+static CLASSES: LazyLock<Box<[u8]>> = LazyLock::new(|| {
+    let mut classes = vec![0; 0x2_0000 / 4].into_boxed_slice();
+    let categories = CodePointMapData::<GeneralCategory>::new();
+    let composing = (categories.iter_ranges_for_group(GeneralCategoryGroup::Mark))
+        .chain(CodePointSetData::new::<FullCompositionExclusion>().iter_ranges())
+        // Hangul jamo and Kirat Rai vowels join the letter before them without being marks.
+        .chain([0x1160..=0x11ff, 0x16d67..=0x16d68]);
+    let undrawn = (categories.iter_ranges_for_value(GeneralCategory::Control))
+        .chain(CodePointSetData::new::<DefaultIgnorableCodePoint>().iter_ranges())
+        .chain(CodePointSetData::new::<WhiteSpace>().iter_ranges())
+        .chain([0x2800..=0x2800]);
+    let composing = composing.flatten().map(|code| (code, COMPOSING));
+    let undrawn = undrawn.flatten().filter(|&code| code != 0x20).map(|code| (code, UNDRAWN));
+    for (code, class) in composing.chain(undrawn) {
+        if let Some(four) = classes.get_mut(code as usize / 4) {
+            *four |= class << (code % 4 * 2);
+        }
+    }
+    classes
+});
+
+/// Builds the table now, so that no check waits for it.
+pub(crate) fn prepare() {
+    LazyLock::force(&CLASSES);
+}
+
+#[inline]
+pub(super) fn is_plain(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let scan = scan(bytes);
+    if scan.untidy != 0 || bytes.first() == Some(&b' ') || bytes.last() == Some(&b' ') {
+        return false;
+    }
+    scan.high == 0 || is_drawn_and_composed(text)
+}
+
+fn is_drawn_and_composed(text: &str) -> bool {
+    let classes: &[u8] = &CLASSES;
+    let class = |c| classes.get(c as usize / 4).map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2));
+    match text.chars().map(class).fold(0, |found, class| found | class) & (COMPOSING | UNDRAWN) {
+        0 => true,
+        COMPOSING => ComposingNormalizerBorrowed::new_nfc().is_normalized(text),
+        _ => false,
+    }
+}
+
+const ONES: u64 = u64::MAX / 255;
+const TOPS: u64 = ONES << 7;
+
+/// Non-zero fields mean that the text has such bytes.
+#[derive(Default)]
+struct Scan {
+    /// ASCII controls, or two spaces in a row.
+    untidy: u64,
+    high: u64,
+}
+
+impl Scan {
+    /// Takes eight bytes at once; each test leaves its answer in the top bit of every byte.
+    #[inline]
+    fn add(&mut self, word: u64) {
+        let ascii = !word & TOPS;
+        let low = word & !TOPS;
+        let control = !(low + ONES * 0x60) | (low + ONES);
+        let space = !((low ^ (ONES * 0x20)) + ONES * 0x7f) & ascii;
+        self.untidy |= (control & ascii) | (space & (space >> 8));
+        self.high |= word & TOPS;
+    }
+}
+
+#[inline]
+fn scan(bytes: &[u8]) -> Scan {
+    let mut scan = Scan::default();
+    let Some(last) = bytes.last_chunk() else {
+        scan.add(bytes.iter().fold(ONES * u64::from(b'x'), |word, &byte| word << 8 | u64::from(byte)));
+        return scan;
+    };
+    // Words overlap by a byte, so that every pair of neighbours shares one.
+    let mut rest = bytes;
+    while let Some(word) = rest.first_chunk() {
+        scan.add(u64::from_le_bytes(*word));
+        rest = &rest[7..];
+    }
+    scan.add(u64::from_le_bytes(*last));
+    scan
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::visible::rewrite;
+
+    #[test]
+    fn no_plain_character_is_rewritten_or_joins_the_one_before_it() {
+        let nfd = icu_normalizer::DecomposingNormalizerBorrowed::new_nfd();
+        for c in '\0'..='\u{2ffff}' {
+            let alone = format!("a{c}a");
+            assert!(!is_plain(&alone) || rewrite(&alone) == alone, "{c:?}");
+            let parts = nfd.normalize(c.encode_utf8(&mut [0; 4])).into_owned();
+            let joins_up = parts.chars().count() > 1 && rewrite(&parts) != parts;
+            assert!(!joins_up || !is_plain(&parts), "the parts of {c:?}");
+        }
+    }
+
+    #[test]
+    fn untidy_bytes_are_found_at_every_position() {
+        for length in 2..40 {
+            assert!(is_plain(&"a".repeat(length)));
+            for at in 1..length {
+                let with = |piece| format!("{}{piece}{}", "a".repeat(at), "~".repeat(length - at));
+                assert!(is_plain(&with(" ")) && is_plain(&with(" 青 é😀")));
+                for piece in ["  ", "\x1f", "\x7f", "\0", "\t", "\u{a0}", "\u{ad}"] {
+                    assert!(!is_plain(&with(piece)), "{piece:?} at {at} of {length}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A fixed-size summary by which a store can tell that two texts are near, without holding them.
+
+use serde::{Deserialize, Serialize};
+
+const BINS: usize = 64;
+
+/// One-permutation MinHash of a text's trigrams: each bin has a byte of the least hash that fell
+/// into it, or 0. The share of equal bins estimates the share of common trigrams.
+///
+/// Sketches are stored, so a change to the hash is a change of format.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sketch([[u8; BINS / 2]; 2]);
+
+impl Sketch {
+    /// The share of used bins, in percent, that must be equal in short texts. A tail of 16 random
+    /// letters on each of two 30-character sentences leaves about 40.
+    pub const NEAR_PERCENT: u32 = 28;
+    /// The same disguise changes less of a longer text, so the share required rises with the
+    /// bins in use: to this many points below their number.
+    pub const NEAR_SLACK: u32 = 18;
+
+    pub fn new(folded: &str) -> Self {
+        let mut least = [u32::MAX; BINS];
+        let mut trigram = 0u64;
+        for c in folded.chars() {
+            trigram = (trigram << 21 | u64::from(c)) & (u64::MAX >> 1);
+            let wide = u128::from(trigram ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+            let hash = (wide as u64 ^ (wide >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+            let bin = &mut least[(hash >> 58) as usize];
+            *bin = (*bin).min((hash >> 26) as u32);
+        }
+        let mut sketch = Self([[0; BINS / 2]; 2]);
+        for (bin, hash) in sketch.0.as_flattened_mut().iter_mut().zip(least) {
+            *bin = if hash == u32::MAX { 0 } else { (hash as u8).max(1) };
+        }
+        sketch
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_flattened()
+    }
+
+    pub fn is_near(&self, other: &Self) -> bool {
+        let (mut used, mut equal) = (0u8, 0u8);
+        for (&a, &b) in self.bytes().iter().zip(other.bytes()) {
+            used += u8::from(a | b != 0);
+            equal += u8::from((a == b) & (a != 0));
+        }
+        let (used, equal) = (u32::from(used), u32::from(equal));
+        equal * 100 >= used * Self::NEAR_PERCENT.max(used.saturating_sub(Self::NEAR_SLACK))
+    }
+}

@@ -1,0 +1,70 @@
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread;
+
+/// A loopback relay whose connections can go silent without closing, as behind a lost NAT entry.
+pub struct Proxy {
+    port: u16,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    opened: AtomicUsize,
+    /// Connections numbered below this deliver no replies.
+    silent_below: AtomicUsize,
+    closed: AtomicBool,
+}
+
+impl Proxy {
+    pub fn to(target: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let state = proxy.state.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().take_while(|_| !state.closed.load(SeqCst)) {
+                let number = state.opened.fetch_add(1, SeqCst);
+                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
+                let state = state.clone();
+                relay(client.try_clone().unwrap(), server.try_clone().unwrap(), || false);
+                relay(server, client, move || number < state.silent_below.load(SeqCst));
+            }
+        });
+        proxy
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    /// Commands on the open connections still arrive, but their replies are lost.
+    pub fn lose_replies(&self) {
+        self.state.silent_below.store(self.connections(), SeqCst);
+    }
+
+    /// How many connections have been opened so far.
+    pub fn connections(&self) -> usize {
+        self.state.opened.load(SeqCst)
+    }
+}
+
+fn relay(mut from: TcpStream, mut to: TcpStream, silent: impl Fn() -> bool + Send + 'static) {
+    thread::spawn(move || {
+        let mut buffer = [0; 16_384];
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            if !silent() && to.write_all(&buffer[..count]).is_err() {
+                break;
+            }
+        }
+        let _ = to.shutdown(Shutdown::Both);
+    });
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.state.closed.store(true, SeqCst);
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}

@@ -94,7 +94,11 @@ impl Monotonic {
     fn now(&self) -> u64 {
         let (ticks, last) = (self.counter.raw(), LAST.get());
         let since = self.counter.delta_as_nanos(last.ticks, ticks);
-        if ticks >= last.ticks && since < last.good_for_nanos { last.millis } else { self.read(ticks) }
+        if ticks >= last.ticks && since < last.good_for_nanos {
+            last.millis
+        } else {
+            self.read(ticks)
+        }
     }
 
     #[cold]

@@ -23,13 +23,22 @@ pub(crate) struct Rulebook {
 impl Rulebook {
     pub fn new(policy: Policy, namespace: &str) -> Result<Self, Error> {
         policy.validate()?;
-        if namespace.len() > 32 || !namespace.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-') {
-            return Err(Error::invalid("namespace", "takes up to 32 ASCII letters, digits and `-`"));
+        if namespace.len() > 32
+            || !namespace.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+        {
+            return Err(Error::invalid(
+                "namespace",
+                "takes up to 32 ASCII letters, digits and `-`",
+            ));
         }
         text::prepare();
         Ok(Self {
             everywhere: RoomRules::new(&policy.rules),
-            rooms: policy.rooms.iter().map(|(room, rules)| (room.clone(), RoomRules::new(rules))).collect(),
+            rooms: policy
+                .rooms
+                .iter()
+                .map(|(room, rules)| (room.clone(), RoomRules::new(rules)))
+                .collect(),
             namespace: namespace.to_owned(),
             policy,
         })
@@ -37,7 +46,11 @@ impl Rulebook {
 
     #[inline]
     fn in_room(&self, room: &str) -> &RoomRules {
-        if self.rooms.is_empty() { &self.everywhere } else { self.rooms.get(room).unwrap_or(&self.everywhere) }
+        if self.rooms.is_empty() {
+            &self.everywhere
+        } else {
+            self.rooms.get(room).unwrap_or(&self.everywhere)
+        }
     }
 
     /// The plan for a message that is within its limits.
@@ -86,14 +99,18 @@ impl Rulebook {
 
 pub(crate) fn mute_length(duration: Duration) -> Result<u64, Error> {
     if !Period::is_valid(duration) {
-        return Err(Error::invalid("seconds", "must be more than 0 and at most 315360000 (ten years)"));
+        return Err(Error::invalid(
+            "seconds",
+            "must be more than 0 and at most 315360000 (ten years)",
+        ));
     }
     Ok(millis(duration))
 }
 
 #[inline]
 pub(crate) fn verdict(plan: &Plan<'_>, outcome: &Outcome) -> Verdict {
-    let mut verdict = Verdict { replayed: outcome.replayed, degraded: outcome.degraded, ..Verdict::default() };
+    let mut verdict =
+        Verdict { replayed: outcome.replayed, degraded: outcome.degraded, ..Verdict::default() };
     let mut longest = 0;
     for (claim, &wait) in plan.claims.iter().zip(&outcome.waits) {
         if wait > 0 && claim.trial {
@@ -104,7 +121,8 @@ pub(crate) fn verdict(plan: &Plan<'_>, outcome: &Outcome) -> Verdict {
         }
     }
     if outcome.held > 0 {
-        verdict.refusal = Some(Refusal { rule: Rule::Mute, retry_after_ms: longest.max(outcome.held) });
+        verdict.refusal =
+            Some(Refusal { rule: Rule::Mute, retry_after_ms: longest.max(outcome.held) });
         verdict.muted_for = outcome.hold_started.then(|| outcome.held.div_ceil(1000) as u32);
     } else if outcome.held_on_trial {
         verdict.shadow.insert(Rule::Mute);
@@ -147,12 +165,20 @@ impl RoomRules {
             matching: repeat.matching,
             repeat: claim(Scope::Subject, repeat.window, repeat.copies, repeat.shadow),
             similar: similar.as_ref().map(|rule| {
-                (claim(Scope::Near, rule.window, rule.copies, rule.shadow), rule.min_length as usize)
+                (
+                    claim(Scope::Near, rule.window, rule.copies, rule.shadow),
+                    rule.min_length as usize,
+                )
             }),
             raid: raid.as_ref().map(|rule| {
-                (claim(Scope::Crowd, rule.window, rule.senders, rule.shadow), rule.min_length as usize)
+                (
+                    claim(Scope::Crowd, rule.window, rule.senders, rule.shadow),
+                    rule.min_length as usize,
+                )
             }),
-            slow: slow.as_ref().map(|rule| claim(Scope::Sender, rule.window, rule.messages, rule.shadow)),
+            slow: slow
+                .as_ref()
+                .map(|rule| claim(Scope::Sender, rule.window, rule.messages, rule.shadow)),
             mute: mute.as_ref().map(|rule| Hold {
                 strikes: rule.strikes as u16,
                 within_ms: millis(rule.within),
@@ -160,16 +186,22 @@ impl RoomRules {
                 quiet_ms: millis(Duration::from_hours(24)),
                 trial: rule.shadow,
             }),
-            exempt: (*exempt != policy::Exempt::default()).then(|| Exemptions::new(exempt, repeat.matching)),
+            exempt: (*exempt != policy::Exempt::default())
+                .then(|| Exemptions::new(exempt, repeat.matching)),
         }
     }
 
     #[inline(always)]
     fn claim_text<'a>(&'a self, text: &'a str, plan: &mut Plan<'a>) {
-        if self.matching == Match::Folded || self.similar.is_some() || self.raid.is_some() || self.exempt.is_some() {
+        if self.matching == Match::Folded
+            || self.similar.is_some()
+            || self.raid.is_some()
+            || self.exempt.is_some()
+        {
             return self.claim_text_under_all_rules(text, plan);
         }
-        plan.subject = if self.matching == Match::Exact { Cow::Borrowed(text) } else { text::visible(text) };
+        plan.subject =
+            if self.matching == Match::Exact { Cow::Borrowed(text) } else { text::visible(text) };
         plan.claims.push(&self.repeat);
     }
 
@@ -180,7 +212,8 @@ impl RoomRules {
         let needs_folding = self.matching == Match::Folded || similar.is_some() || raid.is_some();
         let mut folded = needs_folding.then(|| Folded::new(&visible));
         let length = folded.as_ref().map_or(0, |folded| folded.length);
-        let opens_exempt = self.exempt.as_ref().is_some_and(|exempt| exempt.covers_visible(&visible));
+        let opens_exempt =
+            self.exempt.as_ref().is_some_and(|exempt| exempt.covers_visible(&visible));
 
         plan.subject = match folded.take_if(|_| self.matching == Match::Folded) {
             Some(folded) => Cow::Owned(folded.text),
@@ -188,7 +221,9 @@ impl RoomRules {
             None => visible,
         };
         plan.shared = folded.map(|folded| folded.text);
-        if opens_exempt || self.exempt.as_ref().is_some_and(|exempt| exempt.messages.contains(&*plan.subject)) {
+        if opens_exempt
+            || self.exempt.as_ref().is_some_and(|exempt| exempt.messages.contains(&*plan.subject))
+        {
             return;
         }
         plan.claims.push(&self.repeat);
@@ -217,7 +252,11 @@ impl Exemptions {
             roles: exempt.roles.iter().cloned().collect(),
             nicks: exempt.nicks.iter().cloned().collect(),
             prefixes: exempt.prefixes.clone(),
-            messages: exempt.messages.iter().map(|text| text::compared(text, matching).into_owned()).collect(),
+            messages: exempt
+                .messages
+                .iter()
+                .map(|text| text::compared(text, matching).into_owned())
+                .collect(),
             shorter_than: exempt.shorter_than as usize,
         }
     }

@@ -1,7 +1,8 @@
 use crate::server::host_list;
 use crate::{Redis, wait_until};
 
-const CONFIG: &str = "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-replica-validity-factor 0";
+const CONFIG: &str =
+    "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-replica-validity-factor 0";
 const SLOTS: usize = 16_384;
 
 /// Three primaries and, as the fourth node, a replica of the first.
@@ -16,10 +17,14 @@ impl Cluster {
 
     /// Starts each node with further lines of configuration.
     pub fn with(mut config: impl FnMut() -> String) -> Self {
-        let nodes: Vec<_> = (0..4).map(|_| Redis::with(&format!("{CONFIG}\n{}", config()))).collect();
+        let nodes: Vec<_> =
+            (0..4).map(|_| Redis::with(&format!("{CONFIG}\n{}", config()))).collect();
         for (index, node) in nodes.iter().enumerate() {
             node.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
-            let slots: Vec<_> = (0..SLOTS).filter(|slot| slot * 3 / SLOTS == index).map(|slot| slot.to_string()).collect();
+            let slots: Vec<_> = (0..SLOTS)
+                .filter(|slot| slot * 3 / SLOTS == index)
+                .map(|slot| slot.to_string())
+                .collect();
             if !slots.is_empty() {
                 node.run(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")));
             }
@@ -28,10 +33,15 @@ impl Cluster {
             nodes[0].run(&format!("CLUSTER MEET 127.0.0.1 {}", other.port));
         }
         let first: String = nodes[0].ask("CLUSTER MYID");
-        wait_until("the replica knows its primary", || nodes[3].try_run::<()>(&format!("CLUSTER REPLICATE {first}")).is_ok());
+        wait_until("the replica knows its primary", || {
+            nodes[3].try_run::<()>(&format!("CLUSTER REPLICATE {first}")).is_ok()
+        });
         wait_until("the Cluster is up", || {
-            let knows_all = |node: &Redis| node.says("CLUSTER INFO", "cluster_state:ok") && node.says("CLUSTER NODES", "slave");
-            nodes.iter().all(knows_all) && nodes[3].says("INFO replication", "master_link_status:up")
+            let knows_all = |node: &Redis| {
+                node.says("CLUSTER INFO", "cluster_state:ok") && node.says("CLUSTER NODES", "slave")
+            };
+            nodes.iter().all(knows_all)
+                && nodes[3].says("INFO replication", "master_link_status:up")
         });
         Self { nodes }
     }
@@ -45,13 +55,16 @@ impl Cluster {
         let (source, target) = (&self.nodes[from], &self.nodes[to]);
         let ids: [String; 2] = [source, target].map(|node| node.ask("CLUSTER MYID"));
         let keys: Vec<String> = source.ask("KEYS *");
-        let mut slots: Vec<u16> = keys.iter().map(|key| source.ask(&format!("CLUSTER KEYSLOT {key}"))).collect();
+        let mut slots: Vec<u16> =
+            keys.iter().map(|key| source.ask(&format!("CLUSTER KEYSLOT {key}"))).collect();
         slots.sort_unstable();
         slots.dedup();
         for slot in slots {
             target.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", ids[0]));
             source.run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", ids[1]));
-            while let Some(key) = source.ask::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).pop() {
+            while let Some(key) =
+                source.ask::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).pop()
+            {
                 source.run(&format!("MIGRATE 127.0.0.1 {} {key} 0 5000", target.port));
             }
             midway();

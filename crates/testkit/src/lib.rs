@@ -1,8 +1,9 @@
-//! Real Redis servers and topologies on loopback, and ways to break them.
+//! Real Redis servers and topologies on loopback, ways to break them, and floods to send.
 //!
 //! `REDIS_SERVER` names the server's binary; by default it is `redis-server` on the path.
 
 mod cluster;
+mod disguise;
 mod proxy;
 mod sentinel;
 mod server;
@@ -13,6 +14,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
+pub use disguise::Disguise;
 pub use proxy::Proxy;
 pub use sentinel::Sentinels;
 pub use server::Redis;

@@ -11,7 +11,9 @@ impl Sentinels {
     pub fn start() -> Self {
         let primary = Redis::start();
         let replica = Redis::with(&format!("replicaof 127.0.0.1 {}", primary.port));
-        wait_until("the replica is in sync", || replica.says("INFO replication", "master_link_status:up"));
+        wait_until("the replica is in sync", || {
+            replica.says("INFO replication", "master_link_status:up")
+        });
         let config = format!(
             "sentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 1500\nsentinel failover-timeout main 4000",
             primary.port
@@ -29,14 +31,17 @@ impl Sentinels {
 
     /// The place in `servers` of the primary that the last sentinel names.
     pub fn primary(&self) -> usize {
-        let (_, port): (String, u16) = self.sentinels[2].ask("SENTINEL GET-MASTER-ADDR-BY-NAME main");
+        let (_, port): (String, u16) =
+            self.sentinels[2].ask("SENTINEL GET-MASTER-ADDR-BY-NAME main");
         self.servers.iter().position(|server| server.port == port).unwrap()
     }
 
     /// Fails over by hand, while the old primary lives on.
     pub fn fail_over(&self) {
         let old = self.primary();
-        wait_until("a failover starts", || self.sentinels[2].try_run::<()>("SENTINEL FAILOVER main").is_ok());
+        wait_until("a failover starts", || {
+            self.sentinels[2].try_run::<()>("SENTINEL FAILOVER main").is_ok()
+        });
         wait_until("the sentinels name the other server", || self.primary() != old);
     }
 }

@@ -23,19 +23,26 @@ impl Redis {
 
     /// Starts with further lines of configuration.
     pub fn with(config: &str) -> Self {
-        Self::launch(&format!("save \"\"\nrepl-diskless-sync-delay 0\nunixsocket redis.sock\n{config}"), false)
+        Self::launch(
+            &format!("save \"\"\nrepl-diskless-sync-delay 0\nunixsocket redis.sock\n{config}"),
+            false,
+        )
     }
 
     pub(crate) fn launch(config: &str, sentinel: bool) -> Self {
         // Another test may take the port between our look and the server's bind.
         for _ in 0..5 {
-            let mut server = Self { port: free_port(), dir: TempDir::new().unwrap(), sentinel, process: None };
+            let mut server =
+                Self { port: free_port(), dir: TempDir::new().unwrap(), sentinel, process: None };
             let config = format!("port {}\nbind 127.0.0.1\nlogfile log\n{config}\n", server.port);
             std::fs::write(server.dir.path().join("conf"), config).unwrap();
             if server.spawn() {
                 return server;
             }
-            eprintln!("{}", std::fs::read_to_string(server.dir.path().join("log")).unwrap_or_default());
+            eprintln!(
+                "{}",
+                std::fs::read_to_string(server.dir.path().join("log")).unwrap_or_default()
+            );
         }
         panic!("the server does not start with:\n{config}");
     }
@@ -48,7 +55,9 @@ impl Redis {
             .current_dir(&self.dir)
             .stdout(Stdio::null())
             .spawn()
-            .unwrap_or_else(|error| panic!("cannot run {}: {error}; scripts/test installs it", binary.display()));
+            .unwrap_or_else(|error| {
+                panic!("cannot run {}: {error}; scripts/test installs it", binary.display())
+            });
         let mut exited = false;
         wait_until("the server listens", || {
             exited = process.try_wait().unwrap().is_some();
@@ -67,7 +76,8 @@ impl Redis {
     }
 
     pub fn connection(&self) -> RedisResult<redis::Connection> {
-        let connection = redis::Client::open(self.url())?.get_connection_with_timeout(Duration::from_secs(5))?;
+        let connection =
+            redis::Client::open(self.url())?.get_connection_with_timeout(Duration::from_secs(5))?;
         connection.set_read_timeout(Some(Duration::from_secs(10)))?;
         Ok(connection)
     }

@@ -114,7 +114,10 @@ impl Guard {
             }
             let now = self.store.now();
             verdicts.extend(ahead.iter().map(|(plan, prepared)| {
-                rules::verdict(plan, &self.store.apply_prepared(plan, *prepared, Action::Check, now))
+                rules::verdict(
+                    plan,
+                    &self.store.apply_prepared(plan, *prepared, Action::Check, now),
+                )
             }));
             ahead.clear();
         }

@@ -102,7 +102,10 @@ impl RedisGuardBuilder {
         let clock = self.settings.clock.clone();
         let fallback = Fallback::new(MemoryStore::new(self.settings)?);
         let redis = RedisStore::open(self.address, self.key_prefix, self.deadline, clock).await?;
-        Ok(RedisGuard { rules, stores: Arc::new(Stores { redis, fallback, on_outage: self.on_outage }) })
+        Ok(RedisGuard {
+            rules,
+            stores: Arc::new(Stores { redis, fallback, on_outage: self.on_outage }),
+        })
     }
 }
 
@@ -194,7 +197,9 @@ impl RedisGuard {
     pub fn health(&self) -> Health {
         let mut health = self.link().health();
         if health.state == State::Up && self.stores.fallback.has_unshared() {
-            health.warnings.push("degraded: windows begun without Redis are open on this node only".into());
+            health
+                .warnings
+                .push("degraded: windows begun without Redis are open on this node only".into());
         }
         health
     }
@@ -209,16 +214,31 @@ impl RedisGuard {
         self.stores.redis.link()
     }
 
-    async fn decide(&self, messages: &[Message<'_>], action: Action) -> Result<Few<Verdict>, Error> {
+    async fn decide(
+        &self,
+        messages: &[Message<'_>],
+        action: Action,
+    ) -> Result<Few<Verdict>, Error> {
         messages.iter().try_for_each(Message::validate)?;
-        let plans: Few<Plan<'_>> = messages.iter().map(|message| self.rules.plan(message)).collect();
-        let early: Few<Option<Outcome>> = plans.iter().map(|plan| self.stores.answer_early(plan, action)).collect();
-        let open: Few<&Plan<'_>> = plans.iter().zip(&early).filter(|(_, early)| early.is_none()).map(|(plan, _)| plan).collect();
+        let plans: Few<Plan<'_>> =
+            messages.iter().map(|message| self.rules.plan(message)).collect();
+        let early: Few<Option<Outcome>> =
+            plans.iter().map(|plan| self.stores.answer_early(plan, action)).collect();
+        let open: Few<&Plan<'_>> = plans
+            .iter()
+            .zip(&early)
+            .filter(|(_, early)| early.is_none())
+            .map(|(plan, _)| plan)
+            .collect();
         let mut replies = self.stores.redis.apply(&open, action).await.into_iter();
         let verdicts = plans.iter().zip(early).map(|(plan, early)| {
             let outcome = match early {
                 Some(outcome) => outcome,
-                None => self.stores.settle(plan, action, replies.next().expect("one reply for each open plan"))?,
+                None => self.stores.settle(
+                    plan,
+                    action,
+                    replies.next().expect("one reply for each open plan"),
+                )?,
             };
             Ok(rules::verdict(plan, &outcome))
         });
@@ -248,14 +268,23 @@ impl Stores {
         self.fallback.object(plan, action)
     }
 
-    fn settle(&self, plan: &Plan<'_>, action: Action, reply: Result<Outcome, Error>) -> Result<Outcome, Error> {
+    fn settle(
+        &self,
+        plan: &Plan<'_>,
+        action: Action,
+        reply: Result<Outcome, Error>,
+    ) -> Result<Outcome, Error> {
         match (reply, self.on_outage) {
             (Ok(outcome), OnOutage::Fallback) if action == Action::Check => {
                 self.fallback.note(plan, &outcome);
                 Ok(outcome)
             }
-            (Err(Error::Unavailable(_)), OnOutage::Fallback) => Ok(self.fallback.decide(plan, action)),
-            (Err(Error::Unavailable(_)), OnOutage::Allow) => Ok(Outcome { degraded: true, ..Outcome::default() }),
+            (Err(Error::Unavailable(_)), OnOutage::Fallback) => {
+                Ok(self.fallback.decide(plan, action))
+            }
+            (Err(Error::Unavailable(_)), OnOutage::Allow) => {
+                Ok(Outcome { degraded: true, ..Outcome::default() })
+            }
             (reply, _) => reply,
         }
     }

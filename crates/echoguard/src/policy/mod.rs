@@ -62,7 +62,9 @@ impl Policy {
         self.rules.validate().map_err(Error::Policy)?;
         for (room, rules) in &self.rooms {
             if !(1..=Message::MAX_FIELD).contains(&room.len()) {
-                return Err(Error::Policy(format!("rooms.{room:?}: a room is 1 to 256 bytes long")));
+                return Err(Error::Policy(format!(
+                    "rooms.{room:?}: a room is 1 to 256 bytes long"
+                )));
             }
             rules.validate().map_err(|problem| Error::Policy(format!("rooms.{room}.{problem}")))?;
         }

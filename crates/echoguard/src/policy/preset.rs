@@ -39,7 +39,12 @@ impl Preset {
                 // Most innocent repeats come 30 s or more after the first copy.
                 repeat: Repeat { window: seconds(20), ..folded },
                 similar: Some(Similar { window: seconds(30), ..Similar::default() }),
-                raid: Some(Raid { window: seconds(30), senders: 20, min_length: 30, ..Raid::default() }),
+                raid: Some(Raid {
+                    window: seconds(30),
+                    senders: 20,
+                    min_length: 30,
+                    ..Raid::default()
+                }),
                 slow: Some(Slow { messages: 10, ..Slow::default() }),
                 mute: Some(Mute::default()),
                 ..Rules::default()

@@ -159,7 +159,9 @@ impl Written for Period {
 
     fn check(&self) -> Result<(), String> {
         let found = self.0;
-        Self::is_valid(found).then_some(()).ok_or_else(|| format!("expected {DURATION_FORM}, found {found:?}"))
+        Self::is_valid(found)
+            .then_some(())
+            .ok_or_else(|| format!("expected {DURATION_FORM}, found {found:?}"))
     }
 }
 
@@ -232,6 +234,8 @@ impl Written for Texts {
 
     fn check(&self) -> Result<(), String> {
         let all_given = self.0.iter().all(|text| !text.is_empty());
-        all_given.then_some(()).ok_or_else(|| "expected a list of strings that are not empty".into())
+        all_given
+            .then_some(())
+            .ok_or_else(|| "expected a list of strings that are not empty".into())
     }
 }

@@ -28,7 +28,8 @@ pub(super) fn fold(visible: &str) -> String {
             folded.extend((c > ' ').then(|| c.to_ascii_lowercase()));
         } else if c == 'ß' || c == 'ẞ' {
             folded.push_str("ss");
-        } else if CodePointMapData::<GeneralCategory>::new().get(c) == GeneralCategory::NonspacingMark
+        } else if CodePointMapData::<GeneralCategory>::new().get(c)
+            == GeneralCategory::NonspacingMark
             || is_accent(c)
         {
             let decoration = c == last || is_stroke(c, last) || (piled && is_accent(c));
@@ -86,14 +87,15 @@ fn is_piled(visible: &str) -> bool {
 /// Turns styled letters into plain ones, with accents split off.
 fn unstyle(text: &str) -> String {
     // Raised and lowered digits and fractions are numbers of their own: `10²` is not `102`.
-    let keeps_form = |c| {
-        matches!(c, '²' | '³' | '¹' | '¼'..='¾' | '⁰' | '⁴'..='⁹' | '₀'..='₉' | '⅐'..='⅟')
-    };
+    let keeps_form =
+        |c| matches!(c, '²' | '³' | '¹' | '¼'..='¾' | '⁰' | '⁴'..='⁹' | '₀'..='₉' | '⅐'..='⅟');
     let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
     let mut plain = String::with_capacity(text.len());
     for piece in text.split_inclusive(keeps_form) {
         let letters = piece.strip_suffix(keeps_form).unwrap_or(piece);
-        plain.extend(nfkd.normalize_iter(letters.chars()).map(unstyle_beyond_nfkd));
+        // NFKD would turn the lunate sigma into one that no longer passes for a c.
+        let chars = letters.chars().map(|c| if matches!(c, 'ϲ' | 'Ϲ') { 'c' } else { c });
+        plain.extend(nfkd.normalize_iter(chars).map(unstyle_beyond_nfkd));
         plain.push_str(&piece[letters.len()..]);
     }
     plain
@@ -131,7 +133,14 @@ struct Lookalike {
 }
 
 static LOOKALIKES: LazyLock<HashMap<char, Lookalike>> = LazyLock::new(|| {
-    let scripts = [Script::Cyrillic, Script::Greek, Script::Armenian, Script::Cherokee, Script::Coptic, Script::Lisu];
+    let scripts = [
+        Script::Cyrillic,
+        Script::Greek,
+        Script::Armenian,
+        Script::Cherokee,
+        Script::Coptic,
+        Script::Lisu,
+    ];
     let cases = CaseMapper::new();
     let letters = scripts
         .into_iter()
@@ -145,7 +154,13 @@ static LOOKALIKES: LazyLock<HashMap<char, Lookalike>> = LazyLock::new(|| {
             let lower = cases.simple_lowercase(upper);
             let either = shape(upper).or(shape(lower));
             let second_of_a_pair = "ьүһσγ".contains(lower) || !('\u{370}'..='\u{52f}').contains(&c);
-            (c, Lookalike { borrowed: shape(c).or(either), native: either.filter(|_| !second_of_a_pair) })
+            (
+                c,
+                Lookalike {
+                    borrowed: shape(c).or(either),
+                    native: either.filter(|_| !second_of_a_pair),
+                },
+            )
         })
         .collect()
 });

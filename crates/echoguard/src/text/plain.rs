@@ -89,7 +89,9 @@ impl Scan {
 fn scan(bytes: &[u8]) -> Scan {
     let mut scan = Scan::default();
     let Some(last) = bytes.last_chunk() else {
-        scan.add(bytes.iter().fold(ONES * u64::from(b'x'), |word, &byte| word << 8 | u64::from(byte)));
+        scan.add(
+            bytes.iter().fold(ONES * u64::from(b'x'), |word, &byte| word << 8 | u64::from(byte)),
+        );
         return scan;
     };
     // Words overlap by a byte, so that every pair of neighbours shares one.

@@ -57,7 +57,8 @@ fn drop_undrawn(text: &str) -> String {
 fn joins(before: char, joiner: char, after: char) -> bool {
     let pictograph = CodePointSetData::new::<ExtendedPictographic>();
     let skin_tone = CodePointSetData::new::<EmojiModifier>();
-    let emoji = (pictograph.contains(before) || skin_tone.contains(before)) && pictograph.contains(after);
+    let emoji =
+        (pictograph.contains(before) || skin_tone.contains(before)) && pictograph.contains(after);
     (emoji && joiner == JOINER) || (is_shaped(before) && is_shaped(after))
 }
 
@@ -69,7 +70,8 @@ fn is_shaped(c: char) -> bool {
         && (arabic_vowel
             || CodePointMapData::<Script>::new().get(c) == Script::Arabic
             || CodePointMapData::<JoiningType>::new().get(c) == JoiningType::DualJoining
-            || CodePointMapData::<IndicSyllabicCategory>::new().get(c) != IndicSyllabicCategory::Other)
+            || CodePointMapData::<IndicSyllabicCategory>::new().get(c)
+                != IndicSyllabicCategory::Other)
 }
 
 /// The tags at the start of `rest`, if they spell a region such as `gbsct` and are closed.

@@ -31,7 +31,13 @@ impl MemoryStore {
     }
 
     #[inline(always)]
-    pub fn apply_prepared(&self, plan: &Plan<'_>, Prepared(subject): Prepared, action: Action, now: u64) -> Outcome {
+    pub fn apply_prepared(
+        &self,
+        plan: &Plan<'_>,
+        Prepared(subject): Prepared,
+        action: Action,
+        now: u64,
+    ) -> Outcome {
         if let Some(claim) = plan.lone_claim()
             && action == Action::Check
             && claim.window_ms <= LONGEST_WINDOW
@@ -41,14 +47,19 @@ impl MemoryStore {
             if shard.log(subject.key).is_none() {
                 let now = shard.advance(now);
                 let wait = shard.claim_plain(subject.key, now, now + claim.window_ms, self.budget);
-                return Outcome { waits: [wait, 0, 0, 0], degraded: shard.degraded_until > now, ..Outcome::default() };
+                return Outcome {
+                    waits: [wait, 0, 0, 0],
+                    degraded: shard.degraded_until > now,
+                    ..Outcome::default()
+                };
             }
         }
         self.apply_in_full(plan, subject, action, now)
     }
 
     fn apply_in_full(&self, plan: &Plan<'_>, subject: Digest, action: Action, now: u64) -> Outcome {
-        let by_sender = plan.hold.is_some() || plan.claims.iter().any(|claim| claim.scope != Scope::Subject);
+        let by_sender =
+            plan.hold.is_some() || plan.claims.iter().any(|claim| claim.scope != Scope::Subject);
         let sender = if by_sender { self.secret.sender(&plan.sender) } else { subject };
         let stamp = Stamp { mark: subject.key, id: self.secret.id(plan.id), sender: sender.key };
         let keys: ArrayVec<Digest, MAX_CLAIMS> = (plan.claims.iter())
@@ -61,7 +72,8 @@ impl MemoryStore {
             .collect();
 
         let mut locked = Locked::new(self, keys.iter().chain([&sender]), now);
-        let mut step = Step { plan, keys: &keys, sender, stamp, budget: self.budget, locked: &mut locked };
+        let mut step =
+            Step { plan, keys: &keys, sender, stamp, budget: self.budget, locked: &mut locked };
         let mut outcome = Outcome::default();
         match action {
             Action::Check | Action::Look => step.decide(action == Action::Check, &mut outcome),
@@ -81,11 +93,17 @@ struct Locked<'s> {
 
 impl<'s> Locked<'s> {
     #[inline]
-    fn new<'d>(store: &'s MemoryStore, digests: impl Iterator<Item = &'d Digest> + Clone, mut now: u64) -> Self {
+    fn new<'d>(
+        store: &'s MemoryStore,
+        digests: impl Iterator<Item = &'d Digest> + Clone,
+        mut now: u64,
+    ) -> Self {
         let mut shards = ArrayVec::new();
         // Always in rising order, so that two plans cannot wait for each other.
         let mut floor = 0;
-        while let Some(index) = digests.clone().map(|digest| digest.shard).filter(|&index| index >= floor).min() {
+        while let Some(index) =
+            digests.clone().map(|digest| digest.shard).filter(|&index| index >= floor).min()
+        {
             let mut shard = store.lock(index);
             now = shard.advance(now);
             shards.push((index, shard));
@@ -115,13 +133,23 @@ impl Step<'_, '_> {
     fn decide(&mut self, commit: bool, outcome: &mut Outcome) {
         let (plan, now) = (self.plan, self.locked.now);
         if let Some(first) = self.keys.first().filter(|_| self.stamp.id != 0) {
-            outcome.replayed = self.locked.shard(first).log(first.key).is_some_and(|log| log.has_id(&self.stamp, now));
+            outcome.replayed = self
+                .locked
+                .shard(first)
+                .log(first.key)
+                .is_some_and(|log| log.has_id(&self.stamp, now));
             if outcome.replayed {
                 return;
             }
         }
         for ((claim, digest), wait) in plan.claims.iter().zip(self.keys).zip(&mut outcome.waits) {
-            *wait = self.locked.shard(digest).wait(digest.key, claim, &self.stamp, plan.sketch.as_deref(), now);
+            *wait = self.locked.shard(digest).wait(
+                digest.key,
+                claim,
+                &self.stamp,
+                plan.sketch.as_deref(),
+                now,
+            );
         }
         if let Some(hold) = plan.hold {
             let (shard, key) = (self.locked.shard(&self.sender), self.sender.key);
@@ -129,11 +157,21 @@ impl Step<'_, '_> {
                 standing.report(hold, now, outcome);
             }
             let free = outcome.held == 0 && !outcome.held_on_trial;
-            if free && hold.strikes > 0 && outcome.full(plan).any(|claim| claim.strikes && !claim.trial) {
+            if free
+                && hold.strikes > 0
+                && outcome.full(plan).any(|claim| claim.strikes && !claim.trial)
+            {
                 if commit {
-                    shard.update_standing(key, now, self.budget, |it| it.strike(hold, &plan.sender, now, outcome));
+                    shard.update_standing(key, now, self.budget, |it| {
+                        it.strike(hold, &plan.sender, now, outcome)
+                    });
                 } else {
-                    shard.standing(key).cloned().unwrap_or_default().strike(hold, &plan.sender, now, outcome);
+                    shard.standing(key).cloned().unwrap_or_default().strike(
+                        hold,
+                        &plan.sender,
+                        now,
+                        outcome,
+                    );
                 }
             }
         }
@@ -147,7 +185,8 @@ impl Step<'_, '_> {
         let now = self.locked.now;
         for ((claim, digest), wait) in self.plan.claims.iter().zip(self.keys).zip(outcome.waits) {
             if wait == 0 && age < claim.window_ms {
-                let sketch = if claim.scope == Scope::Near { self.plan.sketch.clone() } else { None };
+                let sketch =
+                    if claim.scope == Scope::Near { self.plan.sketch.clone() } else { None };
                 let entry = Entry { end: now + claim.window_ms - age, stamp: self.stamp, sketch };
                 self.locked.shard(digest).record(digest.key, claim, entry, now, self.budget);
             }

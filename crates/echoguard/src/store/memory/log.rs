@@ -34,7 +34,8 @@ impl Log {
     }
 
     pub fn has_id(&self, stamp: &Stamp, now: u64) -> bool {
-        self.newest_first(now).any(|entry| entry.stamp.id == stamp.id && entry.stamp.mark == stamp.mark)
+        self.newest_first(now)
+            .any(|entry| entry.stamp.id == stamp.id && entry.stamp.mark == stamp.mark)
     }
 
     /// The time until fewer than the claim's limit of entries count.
@@ -47,7 +48,9 @@ impl Log {
         let mut counted = self.newest_first(now).filter(|entry| match claim.scope {
             Scope::Subject | Scope::Sender => true,
             Scope::Near => entry.sketch.as_deref().zip(sketch).is_some_and(|(a, b)| a.is_near(b)),
-            Scope::Crowd => entry.stamp.sender != stamp.sender && senders.insert(entry.stamp.sender),
+            Scope::Crowd => {
+                entry.stamp.sender != stamp.sender && senders.insert(entry.stamp.sender)
+            }
         });
         counted.nth(limit - 1).map_or(0, |entry| entry.end - now)
     }
@@ -81,7 +84,9 @@ impl Log {
     /// Removes the message's newest entry: that of its id, if it has one.
     pub fn release(&mut self, stamp: &Stamp, now: u64) {
         let is_its = |entry: &Entry| {
-            entry.end > now && entry.stamp.mark == stamp.mark && (stamp.id == 0 || entry.stamp.id == stamp.id)
+            entry.end > now
+                && entry.stamp.mark == stamp.mark
+                && (stamp.id == 0 || entry.stamp.id == stamp.id)
         };
         if let Some(index) = self.0.iter().rposition(is_its) {
             self.0.remove(index);

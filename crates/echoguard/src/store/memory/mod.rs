@@ -121,11 +121,14 @@ impl MemoryStore {
     pub fn held(&self, namespace: &str, room: &str) -> Vec<Muted> {
         let mut held = Vec::new();
         for (shard, now) in self.each_shard() {
-            let standings = shard.extras().into_iter().flat_map(|extras| extras.standings.open(now));
-            held.extend(standings.filter(|(_, standing)| standing.held_until > now).filter_map(|(_, standing)| {
-                let remaining = Duration::from_millis(standing.held_until - now);
-                Some(Muted { nick: standing.nick_in(namespace, room)?.to_owned(), remaining })
-            }));
+            let standings =
+                shard.extras().into_iter().flat_map(|extras| extras.standings.open(now));
+            held.extend(standings.filter(|(_, standing)| standing.held_until > now).filter_map(
+                |(_, standing)| {
+                    let remaining = Duration::from_millis(standing.held_until - now);
+                    Some(Muted { nick: standing.nick_in(namespace, room)?.to_owned(), remaining })
+                },
+            ));
         }
         held.sort();
         held

@@ -54,10 +54,19 @@ impl Shard {
         self.extras()?.standings.get(key)
     }
 
-    pub fn wait(&self, key: u64, claim: &Claim, stamp: &Stamp, sketch: Option<&Sketch>, now: u64) -> u64 {
+    pub fn wait(
+        &self,
+        key: u64,
+        claim: &Claim,
+        stamp: &Stamp,
+        sketch: Option<&Sketch>,
+        now: u64,
+    ) -> u64 {
         match self.log(key) {
             Some(log) => log.wait(claim, stamp, sketch, now),
-            None if claim.scope == Scope::Subject && claim.limit == 1 => self.table.end(key).saturating_sub(now),
+            None if claim.scope == Scope::Subject && claim.limit == 1 => {
+                self.table.end(key).saturating_sub(now)
+            }
             None => 0,
         }
     }
@@ -91,7 +100,11 @@ impl Shard {
                 self.claim_plain(key, now, entry.end.max(end), budget);
                 return;
             }
-            earlier = (end > now).then_some(Entry { end, stamp: Stamp { id: 0, ..entry.stamp }, sketch: None });
+            earlier = (end > now).then_some(Entry {
+                end,
+                stamp: Stamp { id: 0, ..entry.stamp },
+                sketch: None,
+            });
         }
         self.extras_mut().logs.update(key, now, |log| {
             earlier.into_iter().chain([entry]).for_each(|entry| log.add(claim, entry, now));
@@ -108,13 +121,20 @@ impl Shard {
         }
     }
 
-    pub fn update_standing(&mut self, key: u64, now: u64, budget: usize, change: impl FnOnce(&mut Standing)) {
+    pub fn update_standing(
+        &mut self,
+        key: u64,
+        now: u64,
+        budget: usize,
+        change: impl FnOnce(&mut Standing),
+    ) {
         self.extras_mut().standings.update(key, now, change);
         self.keep_within(budget, now);
     }
 
     pub fn bytes(&self) -> usize {
-        self.table.bytes() + self.extras().map_or(0, |extras| extras.logs.bytes() + extras.standings.bytes())
+        self.table.bytes()
+            + self.extras().map_or(0, |extras| extras.logs.bytes() + extras.standings.bytes())
     }
 
     pub fn count(&self, now: u64) -> usize {

@@ -38,7 +38,8 @@ impl MemoryStore {
     pub fn save(&self, mut out: impl Write) -> io::Result<()> {
         out.write_all(MAGIC)?;
         write_frame(&mut out, &VERSION)?;
-        let header = Header { key: self.secret.key(), store_time: self.now(), wall_time: self.clock.wall() };
+        let header =
+            Header { key: self.secret.key(), store_time: self.now(), wall_time: self.clock.wall() };
         write_frame(&mut out, &header)?;
         for (shard, now) in self.each_shard() {
             let (table, mut image) = (shard.table.clone(), Image::default());
@@ -65,7 +66,8 @@ impl MemoryStore {
         let header: Header = read_frame(&mut input)?;
         let store = Self::empty(settings, Secret::from_key(&header.key))?;
         let now = store.now();
-        let then = header.store_time.saturating_add(store.clock.wall().saturating_sub(header.wall_time));
+        let then =
+            header.store_time.saturating_add(store.clock.wall().saturating_sub(header.wall_time));
         let shift = |time: u64| now.saturating_add(time.saturating_sub(then));
 
         for index in 0..SHARDS {
@@ -74,7 +76,11 @@ impl MemoryStore {
             shard.advance(now);
             shard.table.rebuild(now, image.windows.len());
             for (key, end) in image.windows.into_iter().filter(|&(_, end)| end > then) {
-                shard.table.claim(u64::from_le_bytes(key), now, shift(end).min(now + LONGEST_WINDOW));
+                shard.table.claim(
+                    u64::from_le_bytes(key),
+                    now,
+                    shift(end).min(now + LONGEST_WINDOW),
+                );
             }
             if !image.logs.is_empty() || !image.standings.is_empty() {
                 load(&mut shard.extras_mut().logs, image.logs, now, shift);
@@ -86,7 +92,12 @@ impl MemoryStore {
     }
 }
 
-fn load<R: Record>(records: &mut Records<R>, saved: Vec<(u64, R)>, now: u64, shift: impl Fn(u64) -> u64) {
+fn load<R: Record>(
+    records: &mut Records<R>,
+    saved: Vec<(u64, R)>,
+    now: u64,
+    shift: impl Fn(u64) -> u64,
+) {
     for (key, mut record) in saved {
         record.shift(&shift);
         records.update(key, now, |slot| *slot = record);

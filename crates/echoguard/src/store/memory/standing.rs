@@ -67,7 +67,8 @@ impl Record for Standing {
     }
 
     fn heap_bytes(&self) -> usize {
-        let names = self.who.iter().flat_map(|who| who.iter()).map(|name| size_of::<String>() + name.len());
+        let names =
+            self.who.iter().flat_map(|who| who.iter()).map(|name| size_of::<String>() + name.len());
         self.strikes.capacity() * size_of::<u64>() + names.sum::<usize>()
     }
 

@@ -139,7 +139,9 @@ impl Table {
     pub fn open(&self, now: u64) -> impl Iterator<Item = (u64, u64)> {
         self.buckets
             .iter()
-            .flat_map(|bucket| (0..bucket.len.into()).map(|slot| (bucket.keys[slot] & !0xff, bucket.end(slot))))
+            .flat_map(|bucket| {
+                (0..bucket.len.into()).map(|slot| (bucket.keys[slot] & !0xff, bucket.end(slot)))
+            })
             .map(|(key, end)| (key, self.base + end))
             .filter(move |&(_, end)| end > now)
     }

@@ -60,7 +60,11 @@ impl Address {
             Topology::Sentinel { login, .. } => login.password.as_ref(),
             _ => None,
         };
-        self.login.password.iter().chain(sentinels).fold(text, |text, password| text.replace(password, "***"))
+        self.login
+            .password
+            .iter()
+            .chain(sentinels)
+            .fold(text, |text, password| text.replace(password, "***"))
     }
 }
 
@@ -74,9 +78,14 @@ impl FromStr for Address {
 
     fn from_str(url: &str) -> Result<Self, Error> {
         let url = url.trim();
-        let (scheme, rest) = if url.starts_with('/') { ("unix", url) } else { url.split_once("://").unwrap_or_default() };
+        let (scheme, rest) = if url.starts_with('/') {
+            ("unix", url)
+        } else {
+            url.split_once("://").unwrap_or_default()
+        };
         let (transport, kind) = scheme.split_once('+').unwrap_or((scheme, ""));
-        let (userinfo, rest) = rest.rsplit_once('@').filter(|_| !rest.starts_with('/')).unwrap_or(("", rest));
+        let (userinfo, rest) =
+            rest.rsplit_once('@').filter(|_| !rest.starts_with('/')).unwrap_or(("", rest));
         let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
@@ -89,27 +98,53 @@ impl FromStr for Address {
                 ("user", value) => login.user = decoded(value),
                 ("pass" | "password", value) => login.password = decoded(value),
                 ("sentinel_user", value) => sentinel_login.user = decoded(value),
-                ("sentinel_pass" | "sentinel_password", value) => sentinel_login.password = decoded(value),
-                _ => return Err(malformed("takes only the options db, user, pass, sentinel_user and sentinel_pass")),
+                ("sentinel_pass" | "sentinel_password", value) => {
+                    sentinel_login.password = decoded(value)
+                }
+                _ => {
+                    return Err(malformed(
+                        "takes only the options db, user, pass, sentinel_user and sentinel_pass",
+                    ));
+                }
             }
         }
         if login.user.is_some() && login.password.is_none() {
-            return Err(malformed("has a user but no password; write user:password@ or :password@"));
+            return Err(malformed(
+                "has a user but no password; write user:password@ or :password@",
+            ));
         }
 
         let (topology, path_db) = match (transport, kind) {
-            ("unix", "") | ("redis", "unix") => (Topology::Unix(decoded(place).unwrap_or_default().into()), ""),
+            ("unix", "") | ("redis", "unix") => {
+                (Topology::Unix(decoded(place).unwrap_or_default().into()), "")
+            }
             ("redis" | "rediss", "") => (Topology::Single(node(hosts, 6379)?), path),
             ("redis" | "rediss", "cluster") => (Topology::Cluster(nodes(hosts, 6379)?), path),
             ("redis" | "rediss", "sentinel") => {
                 let (name, db) = path.split_once('/').unwrap_or((path, ""));
-                let name = decoded(name).ok_or_else(|| malformed("needs the primary's name, as in redis+sentinel://host:26379/mymaster"))?;
-                (Topology::Sentinel { sentinels: nodes(hosts, 26379)?, name, login: sentinel_login }, db)
+                let name = decoded(name).ok_or_else(|| {
+                    malformed(
+                        "needs the primary's name, as in redis+sentinel://host:26379/mymaster",
+                    )
+                })?;
+                (
+                    Topology::Sentinel {
+                        sentinels: nodes(hosts, 26379)?,
+                        name,
+                        login: sentinel_login,
+                    },
+                    db,
+                )
             }
-            _ => return Err(malformed("must start with redis://, rediss://, unix://, redis+cluster:// or redis+sentinel://")),
+            _ => {
+                return Err(malformed(
+                    "must start with redis://, rediss://, unix://, redis+cluster:// or redis+sentinel://",
+                ));
+            }
         };
         let db = [path_db, db].into_iter().find(|db| !db.is_empty()).unwrap_or("0");
-        let db = db.parse::<u16>().map_err(|_| malformed("has a database that is not a number"))?.into();
+        let db =
+            db.parse::<u16>().map_err(|_| malformed("has a database that is not a number"))?.into();
         if db != 0 && matches!(topology, Topology::Cluster(_)) {
             return Err(malformed("names a database, but a Cluster has only database 0"));
         }
@@ -127,11 +162,16 @@ fn nodes(hosts: &str, default_port: u16) -> Result<Vec<Node>, Error> {
 
 fn node(text: &str, default_port: u16) -> Result<Node, Error> {
     let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().map_err(|_| malformed("has a port that is not a number up to 65535"))?),
+        Some((host, port)) => (
+            host,
+            port.parse().map_err(|_| malformed("has a port that is not a number up to 65535"))?,
+        ),
         None => (text, default_port),
     };
     if host.is_empty() || host.contains(',') {
-        return Err(malformed("needs one host, or several after redis+cluster:// or redis+sentinel://"));
+        return Err(malformed(
+            "needs one host, or several after redis+cluster:// or redis+sentinel://",
+        ));
     }
     Ok((host.trim_matches(['[', ']']).to_owned(), port))
 }
@@ -139,12 +179,16 @@ fn node(text: &str, default_port: u16) -> Result<Node, Error> {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scheme = if self.tls { "rediss" } else { "redis" };
-        let list = |nodes: &[Node]| nodes.iter().map(|(host, port)| format!("{host}:{port}")).collect::<Vec<_>>().join(",");
+        let list = |nodes: &[Node]| {
+            nodes.iter().map(|(host, port)| format!("{host}:{port}")).collect::<Vec<_>>().join(",")
+        };
         match &self.topology {
             Topology::Single((host, port)) => write!(f, "{scheme}://{host}:{port}"),
             Topology::Unix(path) => write!(f, "unix://{}", path.display()),
             Topology::Cluster(nodes) => write!(f, "{scheme}+cluster://{}", list(nodes)),
-            Topology::Sentinel { sentinels, name, .. } => write!(f, "{scheme}+sentinel://{}/{name}", list(sentinels)),
+            Topology::Sentinel { sentinels, name, .. } => {
+                write!(f, "{scheme}+sentinel://{}/{name}", list(sentinels))
+            }
         }
     }
 }
@@ -176,7 +220,15 @@ mod tests {
 
     #[test]
     fn a_mistyped_address_is_not_quoted() {
-        for url in ["secret", "http://:secret@a", "redis://app:secret", "redis://secret@a", "redis://a/secret", "redis://a?secret", "redis+sentinel://:secret@a"] {
+        for url in [
+            "secret",
+            "http://:secret@a",
+            "redis://app:secret",
+            "redis://secret@a",
+            "redis://a/secret",
+            "redis://a?secret",
+            "redis+sentinel://:secret@a",
+        ] {
             let error = url.parse::<Address>().unwrap_err().to_string();
             assert!(error.contains("the address") && !error.contains("secret"), "{error}");
         }

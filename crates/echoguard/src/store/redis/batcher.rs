@@ -51,10 +51,17 @@ impl Batcher {
             None => {
                 let (reply, results) = oneshot::channel();
                 // A job that finds the queue full is dropped, and its reply with it.
-                let _ = self.queue.try_send(Job { ops, until: Instant::now() + self.link.0.deadline, reply });
+                let _ = self.queue.try_send(Job {
+                    ops,
+                    until: Instant::now() + self.link.0.deadline,
+                    reply,
+                });
                 match results.await {
                     Ok(results) => return results,
-                    Err(_) => Fault { kind: Kind::Declined, cause: "the queue of commands is full".into() },
+                    Err(_) => Fault {
+                        kind: Kind::Declined,
+                        cause: "the queue of commands is full".into(),
+                    },
                 }
             }
         };
@@ -97,7 +104,12 @@ async fn send(link: &Link, clock: Option<&ManualClock>, jobs: Vec<Job>) {
     }
 }
 
-async fn call(link: &Link, until: Instant, now: &str, group: &[(usize, &Op)]) -> Vec<(usize, Result<Outcome, Fault>)> {
+async fn call(
+    link: &Link,
+    until: Instant,
+    now: &str,
+    group: &[(usize, &Op)],
+) -> Vec<(usize, Result<Outcome, Fault>)> {
     let fill = |command: &mut redis::Cmd| {
         command.arg(group.iter().map(|(_, op)| op.keys().count()).sum::<usize>());
         group.iter().for_each(|(_, op)| op.keys().for_each(|key| _ = command.arg(key)));
@@ -107,7 +119,8 @@ async fn call(link: &Link, until: Instant, now: &str, group: &[(usize, &Op)]) ->
     let places = group.iter().map(|(place, _)| *place);
     let fault = match link.eval_until(until, &APPLY, fill).await {
         Ok((Value::Array(replies), generation)) if replies.len() == group.len() => {
-            let outcome = |reply| op::outcome(reply).map_err(|fault| link.report(fault, generation));
+            let outcome =
+                |reply| op::outcome(reply).map_err(|fault| link.report(fault, generation));
             return places.zip(replies.into_iter().map(outcome)).collect();
         }
         Ok(_) => Fault::from_reply("the script's reply has an unexpected form".into()),

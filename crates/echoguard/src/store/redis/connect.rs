@@ -7,8 +7,8 @@ use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{
-    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind, IntoConnectionInfo,
-    RedisConnectionInfo, RedisResult, TlsCertificates, Value,
+    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind,
+    IntoConnectionInfo, RedisConnectionInfo, RedisResult, TlsCertificates, Value,
 };
 use tokio::time::timeout;
 
@@ -43,7 +43,7 @@ impl Connector {
     pub fn new(address: Address) -> Self {
         if address.tls {
             // Fails only if the program has chosen a provider already, which then stands.
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         }
         Self { address, sentinel: (0, None), primary: None }
     }
@@ -74,7 +74,9 @@ impl Connector {
 
     async fn ask_sentinels(&mut self) -> RedisResult<Node> {
         let mut failure = (ErrorKind::Io, "no sentinel answers").into();
-        let Topology::Sentinel { sentinels, name, login } = &self.address.topology else { return Err(failure) };
+        let Topology::Sentinel { sentinels, name, login } = &self.address.topology else {
+            return Err(failure);
+        };
         for _ in sentinels {
             let (index, open) = (self.sentinel.0, self.sentinel.1.take());
             let ask = async {
@@ -82,8 +84,11 @@ impl Connector {
                     Some(connection) => connection,
                     None => self.open_single(self.tcp(&sentinels[index]), login, 0).await?,
                 };
-                let reply = connection.send(redis::cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name)).await?;
-                let unknown = (ErrorKind::InvalidClientConfig, "the sentinels know no primary of that name");
+                let reply = connection
+                    .send(redis::cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name))
+                    .await?;
+                let unknown =
+                    (ErrorKind::InvalidClientConfig, "the sentinels know no primary of that name");
                 Ok((connection, redis::from_redis_value::<Option<Node>>(reply)?.ok_or(unknown)?))
             };
             match timeout(NODE_TIMEOUT, ask).await {
@@ -101,28 +106,44 @@ impl Connector {
 
     fn tcp(&self, (host, port): &Node) -> ConnectionAddr {
         match self.address.tls {
-            true => ConnectionAddr::TcpTls { host: host.clone(), port: *port, insecure: false, tls_params: None },
+            true => ConnectionAddr::TcpTls {
+                host: host.clone(),
+                port: *port,
+                insecure: false,
+                tls_params: None,
+            },
             false => ConnectionAddr::Tcp(host.clone(), *port),
         }
     }
 
     fn certificates(&self) -> Option<TlsCertificates> {
-        self.address.ca.clone().map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
+        self.address
+            .ca
+            .clone()
+            .map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
     }
 
-    async fn open_single(&self, target: ConnectionAddr, login: &Login, db: i64) -> RedisResult<Connection> {
+    async fn open_single(
+        &self,
+        target: ConnectionAddr,
+        login: &Login,
+        db: i64,
+    ) -> RedisResult<Connection> {
         let info = connection_info(target, login, db)?;
         let client = match self.certificates() {
             Some(certificates) => Client::build_with_tls(info, certificates)?,
             None => Client::open(info)?,
         };
         // The link sets each command's deadline.
-        let config = AsyncConnectionConfig::new().set_connection_timeout(Some(NODE_TIMEOUT)).set_response_timeout(None);
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(NODE_TIMEOUT))
+            .set_response_timeout(None);
         client.get_multiplexed_async_connection_with_config(&config).await.map(Connection::Single)
     }
 
     async fn open_cluster(&self, seeds: &[Node]) -> RedisResult<Connection> {
-        let seeds = seeds.iter().map(|seed| connection_info(self.tcp(seed), &self.address.login, 0));
+        let seeds =
+            seeds.iter().map(|seed| connection_info(self.tcp(seed), &self.address.login, 0));
         let mut builder = ClusterClient::builder(seeds.collect::<RedisResult<Vec<_>>>()?)
             .tcp_settings(TcpSettings::default().set_nodelay(true))
             .connection_timeout(NODE_TIMEOUT)

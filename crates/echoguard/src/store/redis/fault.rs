@@ -1,6 +1,6 @@
 //! Tells an outage from a fault that only an operator can mend.
 
-use redis::{ErrorKind, RedisError};
+use redis::{ErrorKind, RedisError, ServerErrorKind};
 
 use crate::Error;
 
@@ -51,13 +51,21 @@ impl Fault {
     }
 
     pub fn from_error(error: &RedisError, is_cluster: bool) -> Self {
-        if error.redirect_node().is_some() {
+        if error.redirect_node().is_some()
+            || error.kind() == ErrorKind::Server(ServerErrorKind::CrossSlot)
+        {
             let cause = "the server is part of a Cluster; use redis+cluster://";
-            return if is_cluster { Self::away(error.to_string()) } else { Self { kind: Kind::Permanent, cause: cause.into() } };
+            return if is_cluster {
+                Self::away(error.to_string())
+            } else {
+                Self { kind: Kind::Permanent, cause: cause.into() }
+            };
         }
         let cause = error.to_string();
         let kind = kind_by_sign(&cause).unwrap_or(match error.kind() {
-            ErrorKind::Server(_) | ErrorKind::Extension | ErrorKind::InvalidClientConfig => Kind::Permanent,
+            ErrorKind::Server(_) | ErrorKind::Extension | ErrorKind::InvalidClientConfig => {
+                Kind::Permanent
+            }
             _ => Kind::Away,
         });
         Self { kind, cause }

@@ -51,9 +51,12 @@ impl Evictions {
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let risk = self.policy.as_ref().map(|policy| {
-            format!("Redis may evict open windows: maxmemory-policy is {policy}; set it to noeviction")
+            format!(
+                "Redis may evict open windows: maxmemory-policy is {policy}; set it to noeviction"
+            )
         });
-        let seen = (self.count > 0).then(|| "Redis has evicted keys, so repeats may have passed".to_owned());
+        let seen = (self.count > 0)
+            .then(|| "Redis has evicted keys, so repeats may have passed".to_owned());
         risk.into_iter().chain(seen)
     }
 }

@@ -25,7 +25,10 @@ pub(super) struct Keys {
 impl Keys {
     pub fn new(prefix: String, cluster: bool) -> Result<Self, Error> {
         if cluster && prefix.contains(['{', '}']) {
-            return Err(Error::invalid("key_prefix", "may not contain braces on a Cluster, where they pick the shard"));
+            return Err(Error::invalid(
+                "key_prefix",
+                "may not contain braces on a Cluster, where they pick the shard",
+            ));
         }
         Ok(Self { prefix, cluster })
     }
@@ -41,10 +44,21 @@ impl Keys {
 
     /// Every tag that a room's senders can have.
     pub fn tags(&self, room: &Sender<'_>) -> std::ops::Range<u16> {
-        if self.cluster && room.room.is_empty() { 0..TAGS } else { self.tag(room)..self.tag(room) + 1 }
+        if self.cluster && room.room.is_empty() {
+            0..TAGS
+        } else {
+            self.tag(room)..self.tag(room) + 1
+        }
     }
 
-    pub fn write(&self, out: &mut Vec<u8>, tag: u16, owner: &Sender<'_>, text: Option<&Digest>, kind: &str) {
+    pub fn write(
+        &self,
+        out: &mut Vec<u8>,
+        tag: u16,
+        owner: &Sender<'_>,
+        text: Option<&Digest>,
+        kind: &str,
+    ) {
         let mut number = itoa::Buffer::new();
         out.extend_from_slice(self.prefix.as_bytes());
         if self.cluster {
@@ -53,7 +67,9 @@ impl Keys {
         out.extend_from_slice(owner.nick.as_bytes());
         if let Some(digest) = text {
             let hex = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-            out.extend_from_slice(digest.map(|byte| [hex(byte >> 4), hex(byte & 15)]).as_flattened());
+            out.extend_from_slice(
+                digest.map(|byte| [hex(byte >> 4), hex(byte & 15)]).as_flattened(),
+            );
         }
         if kind == "text" && owner.room.is_empty() && owner.namespace.is_empty() {
             return;

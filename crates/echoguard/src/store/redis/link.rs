@@ -25,7 +25,11 @@ impl Script {
         Self { source, hash: redis::Script::new(source).get_hash().to_owned() }
     }
 
-    pub(super) async fn run(&self, connection: &mut Connection, fill: impl Fn(&mut Cmd)) -> RedisResult<Value> {
+    pub(super) async fn run(
+        &self,
+        connection: &mut Connection,
+        fill: impl Fn(&mut Cmd),
+    ) -> RedisResult<Value> {
         let command = |name, script: &str| {
             let mut command = redis::cmd(name);
             fill(command.arg(script));
@@ -66,10 +70,20 @@ pub(super) struct Status {
 
 impl Link {
     /// Fails only on a permanent fault; if Redis is away, the link starts in an outage.
-    pub(crate) async fn open(address: Address, deadline: Duration, probe_key: Vec<u8>) -> Result<Self, Error> {
+    pub(crate) async fn open(
+        address: Address,
+        deadline: Duration,
+        probe_key: Vec<u8>,
+    ) -> Result<Self, Error> {
         let connection = Err(Fault::away("not connected yet"));
-        let status = RwLock::new(Status { connection, generation: 0, warnings: Vec::new(), evicted_keys: 0 });
-        let link = Self(Arc::new(Shared { address, deadline, probe_key, alarm: Arc::default(), status }));
+        let status = RwLock::new(Status {
+            connection,
+            generation: 0,
+            warnings: Vec::new(),
+            evicted_keys: 0,
+        });
+        let link =
+            Self(Arc::new(Shared { address, deadline, probe_key, alarm: Arc::default(), status }));
         Supervisor::start(&link).await?;
         Ok(link)
     }
@@ -102,16 +116,30 @@ impl Link {
     }
 
     /// Runs a script. `fill` adds the number of keys, the keys and the arguments.
-    pub async fn eval<T: FromRedisValue>(&self, script: &Script, fill: impl Fn(&mut Cmd)) -> Result<T, Error> {
+    pub async fn eval<T: FromRedisValue>(
+        &self,
+        script: &Script,
+        fill: impl Fn(&mut Cmd),
+    ) -> Result<T, Error> {
         convert(self.eval_until(Instant::now() + self.0.deadline, script, fill).await?.0)
     }
 
     /// Also returns the generation of the connection that answered.
-    pub(super) async fn eval_until(&self, until: Instant, script: &Script, fill: impl Fn(&mut Cmd)) -> Result<(Value, u64), Fault> {
-        self.call(until, |mut connection| async move { script.run(&mut connection, fill).await }).await
+    pub(super) async fn eval_until(
+        &self,
+        until: Instant,
+        script: &Script,
+        fill: impl Fn(&mut Cmd),
+    ) -> Result<(Value, u64), Fault> {
+        self.call(until, |mut connection| async move { script.run(&mut connection, fill).await })
+            .await
     }
 
-    async fn call<F>(&self, until: Instant, send: impl FnOnce(Connection) -> F) -> Result<(Value, u64), Fault>
+    async fn call<F>(
+        &self,
+        until: Instant,
+        send: impl FnOnce(Connection) -> F,
+    ) -> Result<(Value, u64), Fault>
     where
         F: Future<Output = RedisResult<Value>>,
     {
@@ -123,9 +151,10 @@ impl Link {
         let fault = match timeout_at(until, send(connection)).await {
             Ok(Ok(value)) => return Ok((value, generation)),
             Ok(Err(error)) => Fault::from_error(&error, self.0.address.is_cluster()),
-            Err(_) if sent.elapsed() * 2 < self.0.deadline => {
-                Fault { kind: Kind::Declined, cause: "commands wait too long for their turn".into() }
-            }
+            Err(_) if sent.elapsed() * 2 < self.0.deadline => Fault {
+                kind: Kind::Declined,
+                cause: "commands wait too long for their turn".into(),
+            },
             Err(_) => Fault::away(format!("no reply within {:?}", self.0.deadline)),
         };
         Err(self.report(fault, generation))
@@ -166,5 +195,6 @@ impl Shared {
 
 fn convert<T: FromRedisValue>(value: Value) -> Result<T, Error> {
     // The parser's own message would quote the reply, which may hold users' text.
-    T::from_redis_value(value).map_err(|_| Error::Misconfigured("a reply has an unexpected form".into()))
+    T::from_redis_value(value)
+        .map_err(|_| Error::Misconfigured("a reply has an unexpected form".into()))
 }

@@ -35,12 +35,21 @@ pub(crate) struct RedisStore {
 }
 
 impl RedisStore {
-    pub async fn open(address: Address, prefix: String, deadline: Duration, clock: Option<ManualClock>) -> Result<Self, Error> {
+    pub async fn open(
+        address: Address,
+        prefix: String,
+        deadline: Duration,
+        clock: Option<ManualClock>,
+    ) -> Result<Self, Error> {
         let keys = Keys::new(prefix, address.is_cluster())?;
         let mut probe_key = Vec::new();
         keys.write(&mut probe_key, 0, &Sender { namespace: "", room: "", nick: "" }, None, "probe");
         let link = Link::open(address, deadline, probe_key).await?;
-        Ok(Self { encoder: Encoder::new(keys, clock.is_none()), batcher: Batcher::start(link, clock.clone()), clock })
+        Ok(Self {
+            encoder: Encoder::new(keys, clock.is_none()),
+            batcher: Batcher::start(link, clock.clone()),
+            clock,
+        })
     }
 
     pub fn link(&self) -> &Link {
@@ -63,15 +72,23 @@ impl RedisStore {
     }
 
     pub async fn held(&self, namespace: &str, room: &str) -> Result<Vec<Muted>, Error> {
-        let (owner, now) = (Sender { namespace, room, nick: "" }, &time_argument(self.clock.as_ref()));
+        let (owner, now) =
+            (Sender { namespace, room, nick: "" }, &time_argument(self.clock.as_ref()));
         let lists = self.encoder.keys.tags(&owner).map(|tag| async move {
             let mut key = Vec::new();
             self.encoder.keys.write(&mut key, tag, &owner, None, "held");
-            self.link().eval::<(u64, Vec<(String, u64)>)>(&HELD, |command| _ = command.arg(1).arg(&key).arg(now)).await
+            self.link()
+                .eval::<(u64, Vec<(String, u64)>)>(&HELD, |command| {
+                    _ = command.arg(1).arg(&key).arg(now)
+                })
+                .await
         });
         let mut held = Vec::new();
         for (now, list) in try_join_all(lists).await? {
-            held.extend(list.into_iter().map(|(nick, end)| Muted { nick, remaining: Duration::from_millis(end - now) }));
+            held.extend(
+                list.into_iter()
+                    .map(|(nick, end)| Muted { nick, remaining: Duration::from_millis(end - now) }),
+            );
         }
         held.sort();
         Ok(held)
@@ -96,12 +113,16 @@ mod tests {
     async fn a_command_sent_twice_gets_its_first_answer_twice() {
         let redis = Redis::start();
         let address = redis.url().parse().unwrap();
-        let store = RedisStore::open(address, String::new(), Duration::from_secs(5), None).await.unwrap();
+        let store =
+            RedisStore::open(address, String::new(), Duration::from_secs(5), None).await.unwrap();
         let strict = "preset = 'community'\n[mute]\nstrikes = 2";
-        for (nick, policy, id, muted_for) in [("a", "", "", None), ("b", "", "7", None), ("c", strict, "7", Some(60))] {
+        for (nick, policy, id, muted_for) in
+            [("a", "", "", None), ("b", "", "7", None), ("c", strict, "7", Some(60))]
+        {
             let book = Rulebook::new(Policy::from_toml(policy).unwrap(), "").unwrap();
             let send_twice = async |id| {
-                let plan = book.plan(&Message::new(nick, "a message of more than twenty letters").id(id));
+                let plan =
+                    book.plan(&Message::new(nick, "a message of more than twenty letters").id(id));
                 let op = store.encoder.plan(&plan, Action::Check);
                 let mut verdicts = Vec::new();
                 for op in [op.clone(), op] {

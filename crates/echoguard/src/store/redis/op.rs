@@ -33,7 +33,9 @@ impl Op {
     }
 
     fn parts(&self) -> impl Iterator<Item = &[u8]> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
+        self.ends
+            .iter()
+            .scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
     }
 
     fn key(&mut self, keys: &Keys, owner: &Sender<'_>, text: Option<&[u8; 16]>, kind: &str) {
@@ -90,7 +92,12 @@ impl Encoder {
         let subject = md5(&plan.subject);
         for claim in &plan.claims {
             match claim.scope {
-                Scope::Subject => op.key(&self.keys, sender, Some(&subject), if plan.is_attachment { "attachment" } else { "text" }),
+                Scope::Subject => op.key(
+                    &self.keys,
+                    sender,
+                    Some(&subject),
+                    if plan.is_attachment { "attachment" } else { "text" },
+                ),
                 Scope::Sender => op.key(&self.keys, sender, None, "sender"),
                 Scope::Near => op.key(&self.keys, sender, None, "near"),
                 Scope::Crowd => {
@@ -110,10 +117,13 @@ impl Encoder {
         put_shape(&mut op, plan, action);
 
         let nick = md5(sender.nick);
-        let mark: [u8; 8] = std::array::from_fn(|i| subject[i] ^ nick[8 + i] ^ u8::from(plan.is_attachment));
+        let mark: [u8; 8] =
+            std::array::from_fn(|i| subject[i] ^ nick[8 + i] ^ u8::from(plan.is_attachment));
         let id = if plan.id.is_empty() { [0; 16] } else { md5(plan.id) };
         op.put(&mark).put(&id[..8]).put(&nick[..8]);
-        op.put(plan.sketch.as_deref().map_or(&[], Sketch::bytes)).put(sender.nick.as_bytes()).end_part();
+        op.put(plan.sketch.as_deref().map_or(&[], Sketch::bytes))
+            .put(sender.nick.as_bytes())
+            .end_part();
         op
     }
 
@@ -145,10 +155,15 @@ fn put_shape(op: &mut Op, plan: &Plan<'_>, action: Action) {
     put_heading(op, code, age, plan.claims.len(), plan.hold.map_or(0, |hold| hold.ladder_ms.len()));
     for claim in &plan.claims {
         op.put(&[claim.scope as u8, claim.trial.into(), claim.strikes.into()]);
-        op.put(&claim.limit.to_be_bytes()).put(&claim.keep().to_be_bytes()).put_time(claim.window_ms);
+        op.put(&claim.limit.to_be_bytes())
+            .put(&claim.keep().to_be_bytes())
+            .put_time(claim.window_ms);
     }
     if let Some(hold) = plan.hold {
-        op.put(&[hold.trial.into()]).put(&hold.strikes.to_be_bytes()).put_time(hold.within_ms).put_time(hold.quiet_ms);
+        op.put(&[hold.trial.into()])
+            .put(&hold.strikes.to_be_bytes())
+            .put_time(hold.within_ms)
+            .put_time(hold.quiet_ms);
         hold.ladder_ms.iter().for_each(|&length| _ = op.put_time(length));
     }
     op.end_part();
@@ -160,9 +175,12 @@ pub(super) fn outcome(reply: Value) -> Result<Outcome, Fault> {
     match reply {
         Value::Int(wait) => outcome.waits[0] = wait as u64,
         Value::Array(facts) => {
-            let mut facts = facts.iter().map(|fact| if let Value::Int(number) = fact { *number as u64 } else { 0 });
+            let mut facts = facts
+                .iter()
+                .map(|fact| if let Value::Int(number) = fact { *number as u64 } else { 0 });
             let flags = facts.next().unwrap_or(0);
-            [outcome.replayed, outcome.hold_started, outcome.held_on_trial] = [1, 2, 4].map(|flag| flags & flag != 0);
+            [outcome.replayed, outcome.hold_started, outcome.held_on_trial] =
+                [1, 2, 4].map(|flag| flags & flag != 0);
             outcome.held = facts.next().unwrap_or(0);
             outcome.waits.iter_mut().zip(facts).for_each(|(wait, fact)| *wait = fact);
         }

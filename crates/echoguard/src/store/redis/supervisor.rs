@@ -99,16 +99,19 @@ impl Supervisor {
     async fn examine(&mut self, link: &Shared, connection: &mut Connection) -> Result<(), Fault> {
         let patience = link.deadline.max(PROBE_EVERY);
         self.next_probe = Instant::now() + PROBE_EVERY;
-        let probe = PROBE.run(connection, |command| _ = command.arg(1).arg(&link.probe_key));
+        // Two slots, unless tags join them: a Cluster that is taken for one server turns that down.
+        let keys = [link.probe_key.clone(), [&link.probe_key[..], b"2"].concat()];
+        let probe = PROBE.run(connection, |command| _ = command.arg(2).arg(&keys[0]).arg(&keys[1]));
         self.declined = match attempt(link, patience, probe).await {
             Ok(_) => None,
             Err(Fault { kind: Kind::Declined, cause }) => Some(cause),
             Err(fault) => return Err(fault),
         };
-        let mut ask = async |name| match attempt(link, patience, connection.send(&redis::cmd(name))).await {
-            Err(fault) if fault.kind == Kind::Away => Err(fault),
-            reply => Ok::<Result<Value, _>, _>(reply.map_err(|fault| fault.cause)),
-        };
+        let mut ask =
+            async |name| match attempt(link, patience, connection.send(&redis::cmd(name))).await {
+                Err(fault) if fault.kind == Kind::Away => Err(fault),
+                reply => Ok::<Result<Value, _>, _>(reply.map_err(|fault| fault.cause)),
+            };
         if link.address.is_cluster() {
             // Goes to every primary. Being denied it is still an answer.
             let _ = ask("PING").await?;
@@ -128,9 +131,15 @@ impl Supervisor {
     fn publish(&mut self, link: &Shared) {
         let mut warnings: Vec<String> = match &self.evictions {
             Ok(evictions) => evictions.warnings().collect(),
-            Err(cause) => vec![format!("cannot tell whether Redis may evict open windows: INFO is denied ({cause})")],
+            Err(cause) => vec![format!(
+                "cannot tell whether Redis may evict open windows: INFO is denied ({cause})"
+            )],
         };
-        warnings.extend(self.declined.iter().map(|cause| format!("Redis takes no writes, so verdicts are degraded: {cause}")));
+        warnings.extend(
+            self.declined
+                .iter()
+                .map(|cause| format!("Redis takes no writes, so verdicts are degraded: {cause}")),
+        );
 
         let mut status = link.status_mut();
         let known = std::mem::replace(&mut status.warnings, warnings.clone());
@@ -145,16 +154,26 @@ impl Supervisor {
         if fault.as_ref().map(|fault| fault.kind) != self.logged.as_ref().map(|fault| fault.kind) {
             match &fault {
                 None => tracing::info!(%redis, "Redis is back"),
-                Some(Fault { kind: Kind::Permanent, cause }) => tracing::error!(%redis, %cause, "Redis cannot be used"),
-                Some(Fault { cause, .. }) => tracing::warn!(%redis, %cause, "Redis is away; running degraded"),
+                Some(Fault { kind: Kind::Permanent, cause }) => {
+                    tracing::error!(%redis, %cause, "Redis cannot be used")
+                }
+                Some(Fault { cause, .. }) => {
+                    tracing::warn!(%redis, %cause, "Redis is away; running degraded")
+                }
             }
             self.logged = fault;
         }
     }
 }
 
-async fn attempt<T>(link: &Shared, patience: Duration, work: impl Future<Output = RedisResult<T>>) -> Result<T, Fault> {
-    let result = timeout(patience, work).await.map_err(|_| Fault::away(format!("no reply within {patience:?}")))?;
+async fn attempt<T>(
+    link: &Shared,
+    patience: Duration,
+    work: impl Future<Output = RedisResult<T>>,
+) -> Result<T, Fault> {
+    let result = timeout(patience, work)
+        .await
+        .map_err(|_| Fault::away(format!("no reply within {patience:?}")))?;
     result.map_err(|error| {
         let fault = Fault::from_error(&error, link.address.is_cluster());
         Fault { cause: link.address.scrub(fault.cause), ..fault }

@@ -1,0 +1,171 @@
+//! What is particular to the embedded store: memory, threads and snapshots.
+
+use std::time::Duration;
+
+use echoguard::{Error, Guard, GuardBuilder, ManualClock, Message};
+use echoguard_testkit::wait_until;
+
+use crate::support::{policy, seconds};
+
+fn on_clock() -> (GuardBuilder, ManualClock) {
+    let clock = ManualClock::default();
+    (Guard::builder().clock(&clock), clock)
+}
+
+/// How many of these numbered messages pass.
+fn send(guard: &Guard, numbers: std::ops::Range<u32>) -> usize {
+    numbers
+        .filter(|number| {
+            guard.check(&Message::new("ann", &number.to_string())).unwrap().is_allowed()
+        })
+        .count()
+}
+
+fn snapshot(guard: &Guard) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    guard.save(&mut bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn a_check_of_ordinary_text_does_not_allocate() {
+    let (builder, clock) = on_clock();
+    let guard = builder.build().unwrap();
+    let messages = ["hello there", "我在灌水！", "ça va? 😀", "こんにちは"]
+        .map(|text| Message::new("ann", text).room("a"));
+    let round =
+        || messages.iter().filter(|message| guard.check(message).unwrap().is_allowed()).count();
+    assert_eq!(round(), 4);
+    clock.advance(seconds(120));
+    let allocations = allocation_counter::measure(|| assert_eq!([round(), round()], [4, 0]));
+    assert_eq!(allocations.count_total, 0);
+}
+
+#[test]
+fn of_simultaneous_copies_one_passes() {
+    for toml in ["", "[similar]\n[slow]\nmessages = 10000"] {
+        let guard = on_clock().0.policy(policy(toml)).build().unwrap();
+        let passed: usize = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..8).map(|_| scope.spawn(|| send(&guard, 0..5000))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+        });
+        assert_eq!(passed, 5000);
+    }
+}
+
+#[test]
+fn waits_stay_exact_through_a_year_of_uptime() {
+    let (builder, clock) = on_clock();
+    let guard = builder.build().unwrap();
+    let mut rng = fastrand::Rng::with_seed(2);
+    let hello = Message::new("ann", "hello");
+    for _ in 0..4000 {
+        // Some of these land on each multiple of a narrow time field.
+        clock.advance(Duration::from_millis(
+            rng.choice([1 << 16, 1 << 23, (1 << 24) - 119_999, 1 << 24]).unwrap(),
+        ));
+        assert!(guard.check(&hello).unwrap().is_allowed());
+        clock.advance(Duration::from_millis(119_999));
+        assert_eq!(guard.remaining(&hello), Ok(Some(Duration::from_millis(1))));
+    }
+}
+
+#[test]
+fn memory_comes_back_with_no_call() {
+    for toml in
+        ["", "[repeat]\ncopies = 2\n[slow]\nmessages = 10000\nwindow = '1ms'\nshadow = true"]
+    {
+        let (builder, clock) = on_clock();
+        let guard = builder.policy(policy(toml)).build().unwrap();
+        assert_eq!(send(&guard, 0..100_000), 100_000);
+        assert!(guard.stats().bytes > 1_000_000);
+        clock.advance(seconds(120));
+        wait_until("the memory is back", || guard.stats().bytes < 10_000);
+    }
+}
+
+#[test]
+fn at_the_cap_the_windows_nearest_their_end_go_first() {
+    let (builder, clock) = on_clock();
+    let guard = builder.max_memory(2 << 20).build().unwrap();
+    for start in (0..400_000).step_by(10_000) {
+        assert_eq!(send(&guard, start..start + 10_000), 10_000);
+        clock.advance(seconds(1));
+        assert!(guard.stats().bytes <= 2 << 20);
+    }
+    assert!(guard.stats().evicted > 0);
+    assert_eq!(send(&guard, 370_000..400_000), 0);
+    let oldest = guard.check(&Message::new("ann", "0")).unwrap();
+    assert!(oldest.is_allowed() && oldest.degraded);
+    clock.advance(seconds(120));
+    assert!(!guard.check(&Message::new("ann", "0")).unwrap().degraded);
+}
+
+#[test]
+fn a_snapshot_keeps_windows_and_mutes_but_no_text() {
+    let (builder, clock) = on_clock();
+    let builder = builder.policy(policy("[similar]\ncopies = 1\n[mute]"));
+    let guard = builder.clone().build().unwrap();
+    let secret = Message::new("ann", "a sentence that must stay off the disk").id("7");
+    assert!(guard.check(&secret).unwrap().is_allowed());
+    assert_eq!(send(&guard, 0..20_000), 20_000);
+    guard.mute("bob", "", seconds(600)).unwrap();
+    let bytes = snapshot(&guard);
+    assert!(!bytes.windows(8).any(|window| window == b"sentence"));
+
+    clock.advance(seconds(30));
+    let guard = builder.restore(&bytes[..]).unwrap();
+    assert!(guard.check(&secret).unwrap().replayed);
+    assert_eq!(
+        guard.remaining(&Message::new("ann", "a sentence that must stay off the disc")),
+        Ok(Some(seconds(90)))
+    );
+    assert_eq!(guard.remaining(&Message::new("ann", "19999")), Ok(Some(seconds(90))));
+    assert_eq!(guard.mutes("").unwrap()[0].remaining, seconds(570));
+    assert_eq!(guard.stats().windows, 20_002);
+}
+
+#[test]
+fn a_snapshot_of_format_1_opens() {
+    let (builder, clock) = on_clock();
+    clock.advance(seconds(20));
+    let guard = builder
+        .policy(policy("preset = 'community'"))
+        .restore(&include_bytes!("windows-v1.snapshot")[..])
+        .unwrap();
+    let wait = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().retry_after();
+    assert_eq!(wait("ann", "hello"), Some(100));
+    assert_eq!(wait("bob", "anything"), Some(580));
+    assert_eq!(wait("cy", "visit my little shop for the best prices 3"), Some(100));
+    assert_eq!(wait("ann", "goodbye"), None);
+}
+
+#[test]
+fn any_damage_to_a_snapshot_is_found() {
+    let guard = Guard::default();
+    send(&guard, 0..100);
+    let (bytes, mut rng) = (snapshot(&guard), fastrand::Rng::with_seed(3));
+    for place in (0..70).chain((0..100).map(|_| rng.usize(..bytes.len()))) {
+        let mut altered = bytes.clone();
+        altered[place] ^= 0x10;
+        for damaged in [&altered[..], &bytes[..place]] {
+            assert!(
+                matches!(Guard::builder().restore(damaged), Err(Error::SnapshotDamaged(_))),
+                "at {place}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_message_from_history_has_what_is_left_of_its_window() {
+    let guard = on_clock().0.build().unwrap();
+    let [recent, old] = ["recent", "old"].map(|text| Message::new("ann", text));
+    guard.record_past(&recent, seconds(45)).unwrap();
+    guard.record_past(&recent, seconds(100)).unwrap();
+    guard.record_past(&old, seconds(120)).unwrap();
+    assert_eq!(
+        [guard.remaining(&recent), guard.remaining(&old)],
+        [Ok(Some(seconds(75))), Ok(None)]
+    );
+}

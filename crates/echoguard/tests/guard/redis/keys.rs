@@ -1,0 +1,92 @@
+//! The keys in Redis, and living beside the hand-written recipe.
+
+use echoguard::{Message, Rule};
+use echoguard_testkit::{Redis, wait_until};
+
+use crate::support::on_redis::{connect, patient};
+use crate::support::{AnyGuard, policy};
+
+const KEY: &str = "ann5d41402abc4b2a76b9719d911017c592";
+const HELLO: Message<'static> = Message::new("ann", "hello");
+
+fn as_the_recipe(redis: &Redis) -> AnyGuard {
+    connect(patient(&redis.url()).key_prefix("").policy(policy("repeat.match = 'exact'")))
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_key_is_prefix_nickname_and_md5() {
+    let redis = Redis::start();
+    assert!(connect(patient(&redis.url())).allows("ann", "hello \u{34f}"));
+    assert_eq!(redis.ask::<Vec<String>>("KEYS *ann*"), [format!("echoguard:{KEY}")]);
+    assert!((110..=120).contains(&redis.ask::<i64>(&format!("TTL echoguard:{KEY}"))));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn each_side_honours_the_others_keys() {
+    let redis = Redis::start();
+    let guard = as_the_recipe(&redis);
+    redis.run(&format!("SET {KEY} 1 EX 50"));
+    for message in [HELLO, HELLO.id("7")] {
+        assert!((40..=50).contains(&guard.check(&message).unwrap().retry_after().unwrap()));
+    }
+    for message in [HELLO, HELLO.id("7")] {
+        guard.release(&HELLO).unwrap();
+        assert_eq!(redis.ask::<i64>(&format!("TTL {KEY}")), -2);
+        assert!(guard.check(&message).unwrap().is_allowed());
+        assert!((110..=120).contains(&redis.ask::<i64>(&format!("TTL {KEY}"))));
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_key_without_an_expiry_is_a_window_that_has_just_begun() {
+    let redis = Redis::start();
+    let guard = as_the_recipe(&redis);
+    for write in [format!("SET {KEY} 1"), format!("HSET {KEY} a b")] {
+        redis.run("FLUSHALL");
+        redis.run(&write);
+        assert_eq!(guard.peek(&HELLO).unwrap().retry_after(), Some(120));
+        assert_eq!(redis.ask::<i64>(&format!("TTL {KEY}")), -1);
+        assert_eq!(guard.check(&HELLO).unwrap().retry_after(), Some(120));
+        assert!(redis.ask::<i64>(&format!("TTL {KEY}")) > 0);
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn on_the_servers_clock_a_wait_is_never_zero_and_always_enough() {
+    let redis = Redis::start();
+    let guard = connect(patient(&redis.url()).policy(policy("repeat.window = '5ms'")));
+    let mut refusals = 0;
+    wait_until("there have been 50 refusals", || {
+        for _ in 0..10 {
+            if let Some(refusal) = guard.check(&HELLO).unwrap().refusal {
+                assert!((1..=5).contains(&refusal.retry_after_ms));
+                std::thread::sleep(refusal.wait());
+                assert!(guard.check(&HELLO).unwrap().is_allowed());
+                refusals += 1;
+            }
+        }
+        refusals >= 50
+    });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn values_of_format_1_are_read() {
+    let redis = Redis::start();
+    for line in include_str!("values-v1.txt").lines() {
+        let (key, hex) = line.split_once(' ').unwrap();
+        let unhex = "return(redis.call('SET',KEYS[1],(ARGV[1]:gsub('..',function(h)return(string.char(tonumber(h,16)))end))))";
+        redis.run(&format!("EVAL {unhex} 1 {key} {hex}"));
+    }
+    let clock = echoguard::ManualClock::default();
+    let guard = connect(patient(&redis.url()).policy(policy("preset = 'community'")).clock(&clock));
+    let rule = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().rule();
+    assert_eq!(rule("ann", "hello"), Some(Rule::Repeat));
+    assert_eq!(rule("bob", "anything"), Some(Rule::Mute));
+    assert_eq!(rule("cy", "visit my little shop for the best prices 3"), Some(Rule::Similar));
+    assert_eq!(rule("ann", "goodbye"), None);
+}

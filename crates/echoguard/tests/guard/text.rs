@@ -1,0 +1,178 @@
+//! What counts as the same text.
+
+use echoguard::text::{compared, name_key, visible};
+use echoguard::{Match, Message};
+use echoguard_testkit::Disguise;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::support::{embedded, seconds};
+
+const ENGLAND: &str = "🏴\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}";
+const SCOTLAND: &str = "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}";
+
+#[track_caller]
+fn assert_pairs(level: Match, same: bool, pairs: &[(&str, &str)]) {
+    for (a, b) in pairs {
+        assert_eq!(compared(a, level) == compared(b, level), same, "{a:?} and {b:?}");
+    }
+}
+
+#[test]
+fn text_that_looks_identical_is_the_same() {
+    let pairs = [
+        ("gg", "gg \u{34f}"),
+        ("gg", "gg \u{e0000}"),
+        ("哈喽", "哈\u{ad}喽"),
+        ("gg wp", " gg \u{2800}\u{a0}wp\u{3164}"),
+        ("café", "cafe\u{301}"),
+        ("café", "cafe\u{200b}\u{301}"),
+        ("a\nb", "a \r\nb"),
+        ("a\nb", "a\u{2028}b"),
+        ("ab", "a\u{200d}b\0"),
+        ("\u{200b}", " "),
+        ("❤", "❤\u{fe0f}"),
+        ("👍", "👍\u{200d}"),
+    ];
+    assert_pairs(Match::Visible, true, &pairs);
+    assert_pairs(Match::Folded, true, &pairs);
+    assert_pairs(Match::Exact, false, &pairs);
+}
+
+#[test]
+fn what_is_drawn_differently_is_not() {
+    assert_pairs(
+        Match::Visible,
+        false,
+        &[
+            ("gg", "GG"),
+            ("a b", "a\nb"),
+            ("if x:\n  y", "if x:\n    y"),
+            ("👩\u{200d}🚀", "👩🚀"),
+            (ENGLAND, SCOTLAND),
+            ("می\u{200c}خواهم", "میخواهم"),
+            ("क्\u{200d}ष", "क्ष"),
+        ],
+    );
+}
+
+#[test]
+fn folding_sees_through_disguises() {
+    assert_pairs(
+        Match::Folded,
+        true,
+        &[
+            ("gg", "ＧＧ"),
+            ("gg", "𝐠𝐠"),
+            ("gg", "g\u{336}g\u{336}"),
+            ("free coins", "f r e e c o i n s"),
+            ("paypal", "раураl"),
+            ("nooo", "noooooo"),
+            ("哈哈哈", "哈哈哈哈哈"),
+            ("LUL", "LUL LUL LUL"),
+            ("666", "66666"),
+            ("привет", "ПРИВЕТ"),
+            ("привет", "пpивeт"),
+            ("straße", "STRASSE"),
+            ("hello", "h\u{321}\u{322}\u{35c}e\u{301}\u{316}l\u{34d}lo"),
+            ("free", "ꜰʀᴇᴇ"),
+            ("ガ", "ｶﾞ"),
+        ],
+    );
+}
+
+#[test]
+fn folding_keeps_apart_what_readers_do() {
+    assert_pairs(
+        Match::Folded,
+        false,
+        &[
+            ("año", "ano"),
+            ("パン", "バン"),
+            ("мой", "мои"),
+            ("good", "god"),
+            ("burn", "bum"),
+            ("100", "1000"),
+            ("10²", "102"),
+            ("😀", "😁"),
+            ("🇫🇷", "🇩🇪"),
+            (ENGLAND, SCOTLAND),
+            ("1212", "12"),
+            ("6", "66"),
+            ("66", "666"),
+            ("room 666", "room 6666"),
+            ("má", "mà"),
+            ("ไม่", "ไม้"),
+            ("कल", "कुल"),
+            ("a = b", "a ≠ b"),
+            ("0", "O"),
+        ],
+    );
+}
+
+#[test]
+fn nicknames_that_pass_for_one_another_share_a_key() {
+    for (a, b) in [
+        ("Alice", "alice"),
+        ("Alice", "AIice"),
+        ("Alice", "Аlіce"),
+        ("Alice", "Ali\u{200b}ce"),
+        ("青南", "青 南"),
+    ] {
+        assert_eq!(name_key(a), name_key(b));
+    }
+    for (a, b) in [("Lulu", "Lu"), ("Ana", "Anna"), ("青南", "青楠"), ("user1", "user2")] {
+        assert_ne!(name_key(a), name_key(b));
+    }
+}
+
+#[test]
+fn the_presets_stop_disguised_floods() {
+    let sentences = [
+        "Get free followers at my channel right now",
+        "does anyone want to buy a cheap account?",
+        "I am giving away 500 coins, send me a private message to claim yours before Friday",
+        "最便宜的游戏金币请加我的好友私聊详谈，今天下单还有额外的礼品赠送哦",
+    ];
+    let mut rng = fastrand::Rng::with_seed(4);
+    for preset in ["community", "live"] {
+        for (disguises, copies, least) in
+            [(&Disguise::FOLDED[..], 2, 100), (&Disguise::SIMILAR, 3, 95)]
+        {
+            for disguise in disguises {
+                let (guard, clock) = embedded(&format!("preset = '{preset}'"));
+                let stopped = (0..100).filter(|number| {
+                    (0..copies).any(|_| {
+                        clock.advance(seconds(5));
+                        let text = disguise.apply(sentences[number % sentences.len()], &mut rng);
+                        !guard
+                            .check(&Message::new(&number.to_string(), &text))
+                            .unwrap()
+                            .is_allowed()
+                    })
+                });
+                let stopped = stopped.count();
+                assert!(stopped >= least, "{preset} stops {stopped}% of {disguise:?}");
+            }
+        }
+    }
+}
+
+const AWKWARD: &str = "[ae1 \t\r\n\u{a0}\u{ad}\u{301}\u{316}\u{34f}\u{200c}\u{200d}\u{2800}\u{fe0f}👩🚀🏴\u{e0067}\u{e007f}بक्ᄀ\u{1161}ＧЖ²]{0,12}";
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_visible_form_is_its_own(text in AWKWARD) {
+        let once = visible(&text);
+        prop_assert_eq!(visible(&once), &*once);
+    }
+
+    #[test]
+    fn padding_changes_nothing(text in AWKWARD, pad in "[ \u{34f}\u{e0000}\u{ad}\u{2800}\u{3164}]{1,3}") {
+        for level in [Match::Visible, Match::Folded] {
+            prop_assert_eq!(compared(&format!("{pad}{text}{pad}"), level).into_owned(), compared(&text, level));
+        }
+    }
+}

@@ -210,7 +210,12 @@ impl RoomRules {
         let similar = self.similar.as_ref();
         let raid = self.raid.as_ref().filter(|_| !plan.sender.room.is_empty());
         let needs_folding = self.matching == Match::Folded || similar.is_some() || raid.is_some();
-        let mut folded = needs_folding.then(|| Folded::new(&visible));
+        let letters = needs_folding.then(|| Folded::letters(&visible));
+        // Sketched as it stands: a wall of one emote is long, and a tail changes little of it.
+        let varied =
+            similar.zip(letters.as_ref()).filter(|((_, least), letters)| letters.length >= *least);
+        let near = varied.map(|((claim, _), letters)| (claim, Sketch::new(&letters.text)));
+        let mut folded = letters.map(Folded::collapse);
         let length = folded.as_ref().map_or(0, |folded| folded.length);
         let opens_exempt =
             self.exempt.as_ref().is_some_and(|exempt| exempt.covers_visible(&visible));
@@ -227,8 +232,8 @@ impl RoomRules {
             return;
         }
         plan.claims.push(&self.repeat);
-        if let Some((claim, _)) = similar.filter(|(_, least)| length >= *least) {
-            plan.sketch = Some(Box::new(Sketch::new(plan.shared_text())));
+        if let Some((claim, sketch)) = near {
+            plan.sketch = Some(Box::new(sketch));
             plan.claims.push(claim);
         }
         if let Some((claim, _)) = raid.filter(|(_, least)| length >= *least) {

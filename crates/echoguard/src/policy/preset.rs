@@ -24,11 +24,13 @@ impl Preset {
     pub(super) fn rules(self) -> Rules {
         let seconds = Duration::from_secs;
         let folded = Repeat { matching: Match::Folded, ..Repeat::default() };
+        // Shorter lines are often little but the name of the person spoken to.
+        let similar = Similar { min_length: 24, ..Similar::default() };
         match self {
             Self::Default => Rules::default(),
             Self::Community => Rules {
                 repeat: folded,
-                similar: Some(Similar::default()),
+                similar: Some(Similar { window: seconds(90), ..similar }),
                 raid: Some(Raid::default()),
                 // People paste, or think aloud, in bursts of short lines.
                 slow: Some(Slow { messages: 10, ..Slow::default() }),
@@ -38,7 +40,7 @@ impl Preset {
             Self::Live => Rules {
                 // Most innocent repeats come 30 s or more after the first copy.
                 repeat: Repeat { window: seconds(20), ..folded },
-                similar: Some(Similar { window: seconds(30), ..Similar::default() }),
+                similar: Some(Similar { window: seconds(30), ..similar }),
                 raid: Some(Raid {
                     window: seconds(30),
                     senders: 20,

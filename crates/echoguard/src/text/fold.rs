@@ -2,27 +2,31 @@
 
 use super::letters;
 
+/// Text with its letters folded and its white space dropped.
 pub(crate) struct Folded {
     pub text: String,
-    /// Characters, blanks included, once repetition is taken out. What `min_length` measures.
+    /// Characters, blanks included. What `min_length` measures.
     pub length: usize,
 }
 
 impl Folded {
-    /// Folds text that is already in its `visible` form.
-    pub fn new(visible: &str) -> Self {
-        let mut text = letters::fold(visible);
+    /// Folds the letters of text that is already in its `visible` form.
+    pub fn letters(visible: &str) -> Self {
+        let text = letters::fold(visible);
+        let blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
+        Self { length: text.chars().count() + blanks, text }
+    }
+
+    /// Takes out stretched runs and self-repetition, which completes the `folded` form.
+    pub fn collapse(self) -> Self {
+        let Self { mut text, length } = self;
         let whole = text.len();
         // Before runs, which could straddle two copies; and after, when the copies have evened out.
         keep_one_copy(&mut text);
         if shorten_runs(&mut text) {
             keep_one_copy(&mut text);
         }
-        let mut blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
-        if text.len() < whole {
-            blanks = blanks * text.len() / whole;
-        }
-        Self { length: text.chars().count() + blanks, text }
+        Self { length: if text.len() < whole { length * text.len() / whole } else { length }, text }
     }
 }
 

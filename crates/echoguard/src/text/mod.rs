@@ -26,13 +26,13 @@ pub fn compared(text: &str, level: Match) -> Cow<'_, str> {
     match level {
         Match::Exact => Cow::Borrowed(text),
         Match::Visible => visible(text),
-        Match::Folded => Cow::Owned(Folded::new(&visible(text)).text),
+        Match::Folded => Cow::Owned(Folded::letters(&visible(text)).collapse().text),
     }
 }
 
 /// Whether the `similar` rule takes two texts for variations on one another.
 pub fn similar(a: &str, b: &str) -> bool {
-    let sketch = |text| Sketch::new(&compared(text, Match::Folded));
+    let sketch = |text| Sketch::new(&letters::fold(&visible(text)));
     sketch(a).is_near(&sketch(b))
 }
 

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 const BINS: usize = 64;
+/// Within this many characters a trigram counts each time it occurs. Otherwise a random tail would
+/// outweigh a text that says one word again and again.
+const OPENING: usize = 48;
 
 /// One-permutation MinHash of a text's trigrams: each bin has a byte of the least hash that fell
 /// into it, or 0. The share of equal bins estimates the share of common trigrams.
@@ -12,20 +15,27 @@ const BINS: usize = 64;
 pub(crate) struct Sketch([[u8; BINS / 2]; 2]);
 
 impl Sketch {
-    /// The share of used bins, in percent, that must be equal in short texts. A tail of 16 random
-    /// letters on each of two 30-character sentences leaves about 40.
-    pub const NEAR_PERCENT: u32 = 28;
+    /// The share of used bins, in percent, that must be equal in short texts. A different word
+    /// swapped in each of two five-word sentences leaves about 30.
+    pub const NEAR_PERCENT: u32 = 26;
     /// The same disguise changes less of a longer text, so the share required rises with the
     /// bins in use: to this many points below their number.
-    pub const NEAR_SLACK: u32 = 18;
+    pub const NEAR_SLACK: u32 = 14;
 
     pub fn new(folded: &str) -> Self {
         let mut least = [u32::MAX; BINS];
+        let mut seen = [0u8; 1024];
         let mut trigram = 0u64;
-        for c in folded.chars() {
+        for (place, c) in folded.chars().enumerate() {
             trigram = (trigram << 21 | u64::from(c)) & (u64::MAX >> 1);
             let wide = u128::from(trigram ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-            let hash = (wide as u64 ^ (wide >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+            let mut hash = wide as u64 ^ (wide >> 64) as u64;
+            if place < OPENING {
+                let times = &mut seen[(hash >> 32) as usize % seen.len()];
+                hash = hash.wrapping_add((*times).into());
+                *times += 1;
+            }
+            let hash = hash.wrapping_mul(0xd6e8_feb8_6659_fd93);
             let bin = &mut least[(hash >> 58) as usize];
             *bin = (*bin).min((hash >> 26) as u32);
         }

@@ -55,6 +55,8 @@ pub(super) struct Shared {
     pub deadline: Duration,
     /// A key that the guard's user may write, to try its permissions on.
     pub probe_key: Vec<u8>,
+    /// A sibling would only say again what the first link says.
+    pub logs: bool,
     /// Calls the supervisor ahead of its next round.
     pub alarm: Arc<Notify>,
     status: RwLock<Status>,
@@ -74,6 +76,7 @@ impl Link {
         address: Address,
         deadline: Duration,
         probe_key: Vec<u8>,
+        logs: bool,
     ) -> Result<Self, Error> {
         let connection = Err(Fault::away("not connected yet"));
         let status = RwLock::new(Status {
@@ -82,15 +85,21 @@ impl Link {
             warnings: Vec::new(),
             evicted_keys: 0,
         });
-        let link =
-            Self(Arc::new(Shared { address, deadline, probe_key, alarm: Arc::default(), status }));
+        let link = Self(Arc::new(Shared {
+            address,
+            deadline,
+            probe_key,
+            logs,
+            alarm: Arc::default(),
+            status,
+        }));
         Supervisor::start(&link).await?;
         Ok(link)
     }
 
     /// A second connection to the same Redis, for commands that block or take longer.
     pub async fn sibling(&self, deadline: Duration) -> Result<Self, Error> {
-        Self::open(self.0.address.clone(), deadline, self.0.probe_key.clone()).await
+        Self::open(self.0.address.clone(), deadline, self.0.probe_key.clone(), false).await
     }
 
     /// Where Redis is.

@@ -44,7 +44,7 @@ impl RedisStore {
         let keys = Keys::new(prefix, address.is_cluster())?;
         let mut probe_key = Vec::new();
         keys.write(&mut probe_key, 0, &Sender { namespace: "", room: "", nick: "" }, None, "probe");
-        let link = Link::open(address, deadline, probe_key).await?;
+        let link = Link::open(address, deadline, probe_key, true).await?;
         Ok(Self {
             encoder: Encoder::new(keys, clock.is_none()),
             batcher: Batcher::start(link, clock.clone()),

@@ -146,6 +146,9 @@ impl Supervisor {
         status.evicted_keys = self.evictions.as_ref().map_or(0, |evictions| evictions.count);
         let fault = status.connection.as_ref().err().cloned();
         drop(status);
+        if !link.logs {
+            return;
+        }
 
         let redis = &link.address;
         for warning in warnings.iter().filter(|warning| !known.contains(warning)) {

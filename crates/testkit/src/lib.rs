@@ -4,6 +4,7 @@
 
 mod cluster;
 mod disguise;
+mod node;
 mod proxy;
 mod sentinel;
 mod server;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
 pub use disguise::Disguise;
+pub use node::Node;
 pub use proxy::Proxy;
 pub use sentinel::Sentinels;
 pub use server::Redis;

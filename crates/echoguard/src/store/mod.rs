@@ -15,3 +15,10 @@ pub struct Muted {
     /// How long the mute still lasts.
     pub remaining: Duration,
 }
+
+impl Muted {
+    /// What is left in seconds, rounded up.
+    pub fn seconds(&self) -> u64 {
+        crate::clock::millis(self.remaining).div_ceil(1000)
+    }
+}

@@ -1,0 +1,51 @@
+//! The policy that the command line names.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use echoguard::policy::{Draft, parse_duration};
+use echoguard::{Match, Policy, Preset};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Policy")]
+pub struct Flags {
+    /// A policy file; the flags below override it
+    #[arg(long, env = "ECHOGUARD_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// default, community or live
+    #[arg(long, env = "ECHOGUARD_PRESET", value_name = "NAME")]
+    preset: Option<Preset>,
+    /// How long a repeat is refused [default: 120s]
+    #[arg(long, env = "ECHOGUARD_WINDOW", value_name = "DURATION", value_parser = parse_duration)]
+    window: Option<Duration>,
+    /// What counts as the same text: exact, visible or folded [default: visible]
+    #[arg(long = "match", env = "ECHOGUARD_MATCH", value_name = "LEVEL")]
+    matching: Option<Match>,
+}
+
+impl Flags {
+    pub fn load(&self) -> anyhow::Result<Policy> {
+        let mut draft = match &self.policy {
+            Some(path) => read(path).with_context(|| path.display().to_string())?,
+            None => Draft::default(),
+        };
+        self.preset.inspect(|&preset| draft.set_preset(preset));
+        self.window.inspect(|&window| draft.set_window(window));
+        self.matching.inspect(|&matching| draft.set_match(matching));
+        let policy = Policy::from(draft);
+        policy.validate()?;
+        Ok(policy)
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<Draft> {
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(File::open(path)?);
+    Ok(Draft::from_toml(&io::read_to_string(decoded)?)?)
+}

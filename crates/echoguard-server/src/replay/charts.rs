@@ -1,0 +1,90 @@
+//! The series that the report draws.
+
+use std::hash::BuildHasher;
+
+use echoguard::Policy;
+use echoguard::text::compared;
+use serde::Serialize;
+
+use super::judge::Judged;
+use super::log::Log;
+
+const MOST_POINTS: i64 = 240;
+const STEPS: [i64; 14] =
+    [1, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
+/// The upper edges of the gaps' bins, in seconds: windows that one might choose.
+const GAP_EDGES: [i64; 13] = [2, 5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1800];
+
+#[derive(Serialize)]
+pub struct Charts {
+    /// Stretches with no message are left out, so that days of silence do not hide an hour of chat.
+    step_seconds: i64,
+    times: Vec<i64>,
+    allowed: Vec<u32>,
+    refused: Vec<u32>,
+    gap_edges: [i64; GAP_EDGES.len()],
+    /// Repeats by the time since the sender's previous copy, accepted or not.
+    gaps: [u32; GAP_EDGES.len()],
+    window_seconds: f64,
+}
+
+impl Charts {
+    pub fn new(log: &Log, policy: &Policy, judged: &Judged) -> Self {
+        let slot = |index, step: i64| log.time(index).div_euclid(step * 1000);
+        let fits = |&step: &i64| {
+            (1..log.len())
+                .filter(|&index| slot(index, step) != slot(index - 1, step))
+                .nth(MOST_POINTS as usize)
+                .is_none()
+        };
+        let step_seconds = STEPS
+            .into_iter()
+            .chain((1..).map(|doublings| 86_400 << doublings))
+            .find(fits)
+            .expect("steps grow without end");
+        let (mut times, mut allowed, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, mark) in judged.marks.iter().enumerate() {
+            let time = slot(index, step_seconds) * step_seconds * 1000;
+            if times.last() != Some(&time) {
+                times.push(time);
+                allowed.push(0);
+                refused.push(0);
+            }
+            (if mark.refused_by.is_some() { &mut refused } else { &mut allowed })
+                [times.len() - 1] += 1;
+        }
+        let window_seconds = policy.rules.repeat.window.as_secs_f64();
+        Self {
+            step_seconds,
+            times,
+            allowed,
+            refused,
+            gap_edges: GAP_EDGES,
+            gaps: gaps(log, policy),
+            window_seconds,
+        }
+    }
+}
+
+/// Sorts hashes rather than filling a map, which would take twice the memory.
+fn gaps(log: &Log, policy: &Policy) -> [u32; GAP_EDGES.len()] {
+    let hasher = foldhash::quality::RandomState::default();
+    let mut copies: Vec<[u32; 3]> = Vec::with_capacity(log.len());
+    for index in 0..log.len() {
+        let message = log.get(index).message;
+        if !message.text.is_empty() {
+            let text = compared(message.text, policy.in_room(message.room).repeat.matching);
+            let hash = hasher.hash_one((message.room, message.nick, text));
+            copies.push([hash as u32, (hash >> 32) as u32, index as u32]);
+        }
+    }
+    copies.sort_unstable();
+    let mut bins = [0; GAP_EDGES.len()];
+    for pair in copies.windows(2).filter(|pair| pair[0][..2] == pair[1][..2]) {
+        let gap = log.time(pair[1][2] as usize) - log.time(pair[0][2] as usize);
+        if let Some(bin) = GAP_EDGES.iter().position(|edge| gap < edge * 1000) {
+            bins[bin] += 1;
+        }
+    }
+    bins
+}

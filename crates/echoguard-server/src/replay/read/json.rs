@@ -1,0 +1,212 @@
+//! JSON Lines, and documents that hold a list of messages.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::BufRead;
+
+use anyhow::{anyhow, bail};
+use foldhash::HashMap;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::NOT_UTF8;
+use super::collector::{Collector, Row};
+use super::columns::{Field, Use};
+
+/// The keys under which exporters keep their messages.
+const LISTS: [&str; 9] =
+    ["messages", "comments", "chat", "chats", "data", "items", "records", "rows", "list"];
+const MAX_DEPTH: usize = 4;
+const MAX_COLUMNS: usize = 2000;
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Calls a function with each key of an object and its value, still as JSON.
+struct Entries<F>(F);
+
+impl<'de, F: FnMut(&str, &'de str)> Visitor<'de> for Entries<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<(), M::Error> {
+        while let Some((Text(key), value)) = map.next_entry::<_, &RawValue>()? {
+            self.0(&key, value.get());
+        }
+        Ok(())
+    }
+}
+
+fn each_entry<'a>(object: &'a str, each: impl FnMut(&str, &'a str)) -> serde_json::Result<()> {
+    let mut parser = serde_json::Deserializer::from_str(object);
+    parser.deserialize_map(Entries(each))?;
+    parser.end()
+}
+
+/// The list of messages, if this object is a wrapping and not a message itself.
+fn list_in(object: &str) -> serde_json::Result<Option<&str>> {
+    let (mut list, mut has_text) = (None, false);
+    each_entry(object, |key, value| {
+        has_text |= matches!(key, "message" | "text" | "content" | "msg") && value.starts_with('"');
+        if LISTS.contains(&key) && value.starts_with('[') {
+            list = list.or(Some(value));
+        }
+    })?;
+    Ok(list.filter(|_| !has_text))
+}
+
+pub fn is_lines(opening: &[&[u8]]) -> bool {
+    let is_message = |line: &&[u8]| matches!(list_in(&String::from_utf8_lossy(line)), Ok(None));
+    !opening[0].ends_with(b"[") && opening.iter().any(is_message)
+}
+
+pub fn is_document(first_line: &[u8]) -> bool {
+    matches!(first_line, [b'{' | b'[', ..])
+}
+
+pub fn read_lines(mut input: impl BufRead, collector: &mut Collector<'_>) -> anyhow::Result<()> {
+    let (mut objects, mut bytes, mut line) = (Objects::default(), Vec::new(), 0);
+    while input.read_until(b'\n', &mut bytes)? > 0 {
+        line += 1;
+        match str::from_utf8(&bytes).map(|text| text.trim_ascii().trim_start_matches('\u{feff}')) {
+            Ok("") => {}
+            Ok(object) => objects.add(line, object, collector)?,
+            Err(_) => collector.reject(line, NOT_UTF8)?,
+        }
+        bytes.clear();
+    }
+    Ok(())
+}
+
+pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Result<()> {
+    let lines_in = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
+    let text = str::from_utf8(bytes).map_err(|error| {
+        anyhow!("line {}: {NOT_UTF8}", 1 + lines_in(&bytes[..error.valid_up_to()]))
+    })?;
+    let (mut objects, mut line, mut counted) = (Objects::default(), 1, 0);
+    let mut add = |object: &str| {
+        let start = object.as_ptr().addr() - text.as_ptr().addr();
+        line += lines_in(&bytes[std::mem::replace(&mut counted, start)..start]);
+        objects.add(line, object, collector)
+    };
+    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let value = match value {
+            Ok(value) => value.get(),
+            Err(error) => bail!("it is not valid JSON: {error}"),
+        };
+        match if value.starts_with('[') { Some(value) } else { list_in(value).unwrap_or(None) } {
+            Some(list) => serde_json::from_str::<Vec<&RawValue>>(list)?
+                .iter()
+                .try_for_each(|object| add(object.get()))?,
+            None => add(value)?,
+        }
+    }
+    Ok(())
+}
+
+/// Reads objects as rows whose columns are dotted paths.
+#[derive(Default)]
+struct Objects {
+    /// For each path its place among the collector's names, and its uses.
+    known: HashMap<String, (usize, Vec<Use>)>,
+    path: String,
+}
+
+impl Objects {
+    fn add(
+        &mut self,
+        line: u64,
+        object: &str,
+        collector: &mut Collector<'_>,
+    ) -> anyhow::Result<()> {
+        let mut row = Row::default();
+        match self.fill(&mut row, object, 1, collector) {
+            Ok(()) => collector.add(line, &row),
+            Err(_) if !object.starts_with('{') => collector.reject(line, "it is not a JSON object"),
+            Err(error) => collector.reject(
+                line,
+                &format!(
+                    "it is not valid JSON: {}",
+                    error.to_string().split(" at line").next().unwrap_or_default()
+                ),
+            ),
+        }
+    }
+
+    fn fill<'a>(
+        &mut self,
+        row: &mut Row<'a>,
+        object: &'a str,
+        depth: usize,
+        collector: &mut Collector<'_>,
+    ) -> serde_json::Result<()> {
+        let (parent, mut result) = (self.path.len(), Ok(()));
+        each_entry(object, |key, value| {
+            self.path.push_str(key);
+            let outcome = match value.as_bytes()[0] {
+                b'{' if depth == MAX_DEPTH => Ok(()),
+                b'{' => {
+                    self.path.push('.');
+                    self.fill(row, value, depth + 1, collector)
+                }
+                _ => self.offer(row, value, collector),
+            };
+            if outcome.is_err() {
+                result = outcome;
+            }
+            self.path.truncate(parent);
+        })?;
+        result
+    }
+
+    fn offer<'a>(
+        &mut self,
+        row: &mut Row<'a>,
+        value: &'a str,
+        collector: &mut Collector<'_>,
+    ) -> serde_json::Result<()> {
+        let Some((column, uses)) = self.known.get(&self.path) else {
+            let uses = collector.columns.uses(&self.path);
+            // Keys that are data, such as ids, would fill the memory.
+            if uses.is_empty() && self.known.len() >= MAX_COLUMNS {
+                return Ok(());
+            }
+            self.known.insert(self.path.clone(), (collector.names.len(), uses));
+            collector.names.push(self.path.clone());
+            return self.offer(row, value, collector);
+        };
+        for &it in uses {
+            match value.as_bytes()[0] {
+                b'[' if it.0 == Field::Text => row.offer(it, *column, joined(value)?.into()),
+                // Exporters write `null` for a message with no text.
+                b'n' if it.0 == Field::Text => row.offer((it.0, usize::MAX), *column, "".into()),
+                b'[' | b'n' => {}
+                _ => row.offer(it, *column, scalar(value)?),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A number stays as it was written.
+#[inline]
+fn scalar(value: &str) -> serde_json::Result<Cow<'_, str>> {
+    match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(text) if text.contains('\\') => serde_json::from_str::<String>(value).map(Into::into),
+        text => Ok(text.unwrap_or(value).into()),
+    }
+}
+
+/// Text with styled parts is a list of strings and of objects that have a `text`.
+fn joined(list: &str) -> serde_json::Result<String> {
+    let parts: Vec<serde_json::Value> = serde_json::from_str(list)?;
+    Ok(parts
+        .iter()
+        .map(|part| part.get("text").unwrap_or(part))
+        .map(|part| part.as_str().map_or_else(|| part.to_string(), Into::into))
+        .collect())
+}

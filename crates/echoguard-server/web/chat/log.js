@@ -1,0 +1,152 @@
+// The list of messages, and its scrolling.
+
+import { element, part, request } from "../shared/dom.js";
+import { roomPath } from "./server.js";
+import { inEachLanguage, say } from "./words.js";
+
+/** @import { History, Message } from "./server.js" */
+
+/** While the reader is at the end, older rows than these leave the page; scrolling brings them back. */
+const ROWS_KEPT = 500;
+const ROWS_KEPT_WHILE_READING = 5000;
+
+const [scroller, rows, older, newer, empty] = ["scroller", "log", "older", "newer", "empty"].map(part);
+
+export class Log {
+  #room;
+  /** @type {string | null} */
+  #me = null;
+  /** @type {number | null} */
+  #before = null;
+  #loading = false;
+  #following = true;
+  /** @type {"empty" | "locked" | "no_room" | null} */
+  #whyEmpty = null;
+
+  /** @param {string} room */
+  constructor(room) {
+    this.#room = room;
+    let top = 0;
+    scroller.addEventListener("scroll", () => {
+      // New rows can arrive between a scroll to the end and its event, so only going up lets go.
+      if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40) this.#following = true;
+      else if (scroller.scrollTop < top) this.#following = false;
+      top = scroller.scrollTop;
+      if (this.#following) newer.hidden = true;
+      if (top < 200) this.#loadOlder();
+    });
+    older.addEventListener("click", () => this.#loadOlder());
+    newer.addEventListener("click", () => this.showEnd());
+    new ResizeObserver(() => this.#following && this.showEnd()).observe(scroller);
+    inEachLanguage(() => {
+      rows.querySelectorAll("time").forEach(writeTime);
+      this.#paint();
+    });
+  }
+
+  /** @param {string | null} nick */
+  set me(nick) {
+    this.#me = nick;
+    for (const row of rows.children) row.classList.toggle("mine", row.querySelector("bdi")?.textContent === nick);
+  }
+
+  /**
+   * Starts over with the latest history, or with the reason that there is none.
+   * @param {History | "locked" | "no_room"} history
+   * @returns {void}
+   */
+  replace(history) {
+    const known = typeof history === "string" ? { messages: [], before: null } : history;
+    this.#whyEmpty = typeof history === "string" ? history : "empty";
+    this.#before = known.before;
+    quietly(() => rows.replaceChildren(...known.messages.map((message) => this.#row(message))));
+    this.#paint();
+    this.showEnd();
+  }
+
+  /**
+   * @param {Message[]} messages
+   * @param {number[]} deleted
+   * @returns {void}
+   */
+  update(messages, deleted) {
+    rows.append(...messages.map((message) => this.#row(message)));
+    for (const seq of deleted) rows.querySelector(`[data-seq="${seq}"]`)?.remove();
+    while (rows.childElementCount > (this.#following ? ROWS_KEPT : ROWS_KEPT_WHILE_READING)) {
+      rows.firstElementChild?.remove();
+      this.#before = Number(rows.firstElementChild?.getAttribute("data-seq"));
+    }
+    this.#paint();
+    if (this.#following) this.showEnd();
+    else if (messages.length > 0) newer.hidden = false;
+  }
+
+  /** @returns {void} */
+  showEnd() {
+    this.#following = newer.hidden = true;
+    scroller.scrollTop = scroller.scrollHeight;
+  }
+
+  /** @returns {Promise<void>} */
+  async #loadOlder() {
+    const before = this.#before;
+    if (before === null || this.#loading) return;
+    this.#loading = true;
+    const { ok, body } = await request(`${roomPath(this.#room)}/messages?before=${before}`);
+    this.#loading = false;
+    if (!ok || before !== this.#before) return;
+    const /** @type {History} */ history = body;
+    const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+    this.#before = history.before;
+    quietly(() => rows.prepend(...history.messages.map((message) => this.#row(message))));
+    this.#paint();
+    scroller.scrollTop = scroller.scrollHeight - fromEnd;
+  }
+
+  /** @returns {void} */
+  #paint() {
+    older.hidden = this.#before === null;
+    empty.hidden = rows.childElementCount > 0 || !this.#whyEmpty;
+    empty.textContent = this.#whyEmpty && !empty.hidden ? say(this.#whyEmpty) : "";
+  }
+
+  /**
+   * @param {Message} message
+   * @returns {HTMLElement}
+   */
+  #row({ seq, nick, message, time }) {
+    const letters = [...nick];
+    const tall = message.split("\n").length > 10 && { class: "said tall", tabindex: "0" };
+    const row = element(
+      "div",
+      { class: nick === this.#me ? "row mine" : "row", "data-seq": String(seq) },
+      element("span", { class: "avatar", "aria-hidden": "true" }, letters[0].toUpperCase()),
+      element("div", { class: "byline" }, element("bdi", {}, nick), writeTime(element("time", { datetime: new Date(time).toISOString() }))),
+      element("p", { class: "said", dir: "auto", ...tall }, message),
+    );
+    row.style.setProperty("--hue", String(letters.reduce((hue, letter) => (hue * 31 + letter.charCodeAt(0) * 47) % 360, 0)));
+    return row;
+  }
+}
+
+/**
+ * @param {HTMLTimeElement} node
+ * @returns {HTMLTimeElement}
+ */
+function writeTime(node) {
+  const time = new Date(node.dateTime);
+  const isToday = time.toDateString() === new Date().toDateString();
+  node.textContent = time.toLocaleString(say("tag"), { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
+  return node;
+}
+
+/**
+ * History is not news, so a screen reader is not made to read it out.
+ * @param {() => void} change
+ * @returns {void}
+ */
+function quietly(change) {
+  rows.setAttribute("aria-live", "off");
+  change();
+  setTimeout(() => rows.setAttribute("aria-live", "polite"));
+}

@@ -50,6 +50,7 @@ pub enum TextOrInteger {
 #[schema(as = Verdict)]
 #[expect(dead_code, reason = "only its schema is used; the library writes verdicts")]
 pub struct VerdictSchema {
+    /// Whether the message may be sent.
     allowed: bool,
     /// The rule with the longest wait: `repeat`, `similar`, `raid`, `slow` or `mute`.
     rule: Option<String>,

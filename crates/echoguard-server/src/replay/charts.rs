@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::judge::Judged;
 use super::log::Log;
 
-const MOST_POINTS: i64 = 240;
 const STEPS: [i64; 14] =
     [1, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
-/// The upper edges of the gaps' bins, in seconds: windows that one might choose.
-const GAP_EDGES: [i64; 13] = [2, 5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1800];
+/// The gaps' bins are equally wide, and reach to two and a half windows.
+const GAP_BINS: usize = 30;
+const BINS_IN_A_WINDOW: f64 = 12.0;
 
 #[derive(Serialize)]
 pub struct Charts {
@@ -22,19 +22,20 @@ pub struct Charts {
     times: Vec<i64>,
     allowed: Vec<u32>,
     refused: Vec<u32>,
-    gap_edges: [i64; GAP_EDGES.len()],
+    gap_seconds: i64,
     /// Repeats by the time since the sender's previous copy, accepted or not.
-    gaps: [u32; GAP_EDGES.len()],
+    gaps: [u32; GAP_BINS],
     window_seconds: f64,
 }
 
 impl Charts {
     pub fn new(log: &Log, policy: &Policy, judged: &Judged) -> Self {
+        let most_bars = (log.len() / 6).clamp(20, 240);
         let slot = |index, step: i64| log.time(index).div_euclid(step * 1000);
         let fits = |&step: &i64| {
             (1..log.len())
                 .filter(|&index| slot(index, step) != slot(index - 1, step))
-                .nth(MOST_POINTS as usize)
+                .nth(most_bars)
                 .is_none()
         };
         let step_seconds = STEPS
@@ -54,20 +55,14 @@ impl Charts {
                 [times.len() - 1] += 1;
         }
         let window_seconds = policy.rules.repeat.window.as_secs_f64();
-        Self {
-            step_seconds,
-            times,
-            allowed,
-            refused,
-            gap_edges: GAP_EDGES,
-            gaps: gaps(log, policy),
-            window_seconds,
-        }
+        let gap_seconds = (window_seconds / BINS_IN_A_WINDOW).ceil() as i64;
+        let gaps = gaps(log, policy, gap_seconds * 1000);
+        Self { step_seconds, times, allowed, refused, gap_seconds, gaps, window_seconds }
     }
 }
 
 /// Sorts hashes rather than filling a map, which would take twice the memory.
-fn gaps(log: &Log, policy: &Policy) -> [u32; GAP_EDGES.len()] {
+fn gaps(log: &Log, policy: &Policy, bin_ms: i64) -> [u32; GAP_BINS] {
     let hasher = foldhash::quality::RandomState::default();
     let mut copies: Vec<[u32; 3]> = Vec::with_capacity(log.len());
     for index in 0..log.len() {
@@ -79,11 +74,11 @@ fn gaps(log: &Log, policy: &Policy) -> [u32; GAP_EDGES.len()] {
         }
     }
     copies.sort_unstable();
-    let mut bins = [0; GAP_EDGES.len()];
+    let mut bins = [0; GAP_BINS];
     for pair in copies.windows(2).filter(|pair| pair[0][..2] == pair[1][..2]) {
         let gap = log.time(pair[1][2] as usize) - log.time(pair[0][2] as usize);
-        if let Some(bin) = GAP_EDGES.iter().position(|edge| gap < edge * 1000) {
-            bins[bin] += 1;
+        if let Some(bin) = bins.get_mut((gap / bin_ms) as usize) {
+            *bin += 1;
         }
     }
     bins

@@ -1,10 +1,11 @@
 //! The answer to "what would this policy do?". Its texts are excerpts, safe to show.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
-use echoguard::text::{compared, similar};
+use echoguard::text::{compared, similar, visible};
 use echoguard::{Match, Policy, Rule};
 use foldhash::HashMap;
 use serde::Serialize;
@@ -15,7 +16,7 @@ use super::read::Reading;
 use crate::excerpt::reveal;
 
 const TOP: usize = 10;
-const EXAMPLES_OF_A_RULE: usize = 4;
+const EXAMPLES_OF_A_RULE: usize = 5;
 const MINUTE: i64 = 60_000;
 
 #[derive(Serialize)]
@@ -185,7 +186,12 @@ fn examples(log: &Log, policy: &Policy, judged: &Judged, rule: Rule) -> Vec<Exam
             earlier: quote(&earlier),
         })
     };
-    picked.filter_map(example).collect()
+    // A repeat that looks like no repeat is the one that an operator will be asked about.
+    let is_padded = |&index: &usize| {
+        rule == Rule::Repeat && matches!(visible(log.get(index).message.text), Cow::Owned(_))
+    };
+    let picked: BTreeSet<_> = picked.chain(of_rule().find(is_padded)).collect();
+    picked.into_iter().filter_map(example).collect()
 }
 
 /// The latest earlier message that counted against this one.

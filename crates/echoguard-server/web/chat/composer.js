@@ -36,7 +36,9 @@ export class Composer {
    * @param {{sent: () => void, signedOut: () => void}} on
    */
   constructor(room, maxLength, on) {
-    [this.#room, this.#maxLength, this.#on] = [room, maxLength, on];
+    this.#room = room;
+    this.#maxLength = maxLength;
+    this.#on = on;
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       draft.focus();

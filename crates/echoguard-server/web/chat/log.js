@@ -124,7 +124,7 @@ export class Log {
       element("div", { class: "byline" }, element("bdi", {}, nick), writeTime(element("time", { datetime: new Date(time).toISOString() }))),
       element("p", { class: "said", dir: "auto", ...tall }, message),
     );
-    row.style.setProperty("--hue", String(letters.reduce((hue, letter) => (hue * 31 + letter.charCodeAt(0) * 47) % 360, 0)));
+    row.style.setProperty("--hue", String(letters.reduce((hue, letter) => (hue * 37 + letter.charCodeAt(0) * 101) % 359, 7)));
     return row;
   }
 }
@@ -136,7 +136,7 @@ export class Log {
 function writeTime(node) {
   const time = new Date(node.dateTime);
   const isToday = time.toDateString() === new Date().toDateString();
-  node.textContent = time.toLocaleString(say("tag"), { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
+  node.textContent = time.toLocaleString(navigator.languages.find((tag) => tag.startsWith(say("tag").slice(0, 2))) ?? say("tag"), { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
   return node;
 }
 

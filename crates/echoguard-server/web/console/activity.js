@@ -1,7 +1,7 @@
 // This node's figures, chart, refusals and policy.
 
-import { count, figures, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
-import { element, part, setText } from "../shared/dom.js";
+import { count, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
+import { element, part } from "../shared/dom.js";
 import { clock, view } from "./polling.js";
 
 /**
@@ -19,6 +19,8 @@ let previous;
 
 /** @type {(warnings: string[]) => void} */
 export const showWarnings = view(part("warnings"), (warnings) => warnings.map((warning) => element("p", { class: "warning" }, warning)));
+
+const showPolicy = view(part("policy"), policyTables);
 
 /** @type {(refusals: Refusal[]) => void} */
 const showRefusals = view(part("refusals"), (refusals) => {
@@ -46,7 +48,7 @@ export function showActivity(state) {
   part("figures").replaceChildren(figures(tiles));
   showWarnings(state.status.warnings);
   showRefusals(state.refusals);
-  setText(part("policy"), state.policy);
+  showPolicy(state.policy);
 
   const before = previous ?? state;
   const seconds = Math.max(Math.round((state.time - before.time) / 1000), 1);

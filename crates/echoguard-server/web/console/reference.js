@@ -23,7 +23,7 @@ export async function showReference() {
     return [element("h3", {}, heading), ...(rows.length ? [table(["Field", "Present", "Meaning"], rows, "")] : [])];
   };
 
-  for (const [path, operations] of Object.entries(api.paths ?? {}).sort(([a], [b]) => Number(b.startsWith("/v1")) - Number(a.startsWith("/v1")))) {
+  for (const [path, operations] of Object.entries(api.paths ?? {})) {
     for (const [method, operation] of Object.entries(operations)) {
       const replies = Object.entries(operation.responses).filter(([status]) => status !== "default");
       part("reference").append(element(

@@ -1,6 +1,6 @@
 // report.rs joins this to the modules that it imports, so each import stays on one line.
 
-import { barChart, count, duration, figures, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
+import { barChart, count, duration, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
 import { element, part } from "../shared/dom.js";
 
 /**
@@ -20,7 +20,7 @@ import { element, part } from "../shared/dom.js";
  * @property {(Quote & {refused: number})[]} top_senders
  * @property {(Quote & {refused: number})[]} top_texts
  * @property {{rule: string, shadow: boolean, refused: Quote, earlier: Quote}[]} examples
- * @typedef {{step_seconds: number, times: number[], allowed: number[], refused: number[], gap_edges: number[], gaps: number[], window_seconds: number}} Charts
+ * @typedef {{step_seconds: number, times: number[], allowed: number[], refused: number[], gap_seconds: number, gaps: number[], window_seconds: number}} Charts
  */
 
 /** @type {{title: string, summary: Summary, charts: Charts, policy: string}} */
@@ -61,7 +61,7 @@ function showTotals() {
   part("figures").append(figures([
     ["Messages", count(summary.messages), summary.service_notices ? `${count(summary.service_notices)} service notices skipped` : ""],
     ["Refused", count(summary.refused), `${share(summary.refused)} of messages`],
-    ["Senders refused", count(summary.senders_refused), summary.mutes_started ? `${count(summary.mutes_started)} mutes started` : ""],
+    ["Senders refused", count(summary.senders_refused), summary.mutes_started ? `mutes started: ${count(summary.mutes_started)}` : ""],
     ["Busiest minute", count(busiest?.messages ?? 0), busiest ? `${stamp(busiest.time).slice(0, 16)}, ${count(busiest.refused)} refused` : ""],
   ]));
   if (summary.bad_rows) part("figures").append(element("p", { class: "warning" }, `${count(summary.bad_rows)} rows could not be read, and are left out.`));
@@ -69,7 +69,8 @@ function showTotals() {
 
 /** @returns {void} */
 function showCharts() {
-  const { times, step_seconds: step, gap_edges: edges, gaps } = charts;
+  const { times, step_seconds: step, gaps } = charts;
+  const edges = gaps.map((_number, bin) => (bin + 1) * charts.gap_seconds);
   const span = (summary.last ?? 0) - (summary.first ?? 0);
   const hasSilences = times.some((time, place) => place > 0 && time - times[place - 1] > step * 1000);
   const [from, to] = [span > 300 * 86_400_000 ? 0 : span > 86_400_000 ? 5 : 11, step < 60 ? 19 : step < 86_400 ? 16 : 10];
@@ -79,9 +80,9 @@ function showCharts() {
   /** @param {boolean} inside */
   const side = (inside) => gaps.map((number, bin) => (edges[bin] <= charts.window_seconds === inside ? number : null));
   const draw = barChart(part("gaps"), "Up to", [{ label: `Within the ${duration(charts.window_seconds)} window`, colour: "--refused" }, { label: "Later", colour: "--allowed" }], 260);
-  draw(edges.map((edge) => (edge <= 120 ? `${edge}s` : `${edge / 60}m`)), side(true), side(false));
+  draw(edges.map((edge) => (edge < 1000 ? `${edge} s` : duration(edge))), side(true), side(false));
 
-  const windows = [10, 30, 60, 120, 300].map((seconds) => {
+  const windows = [0, 2, 5, 11, 29].map((bin) => edges[bin]).map((seconds) => {
     const covered = gaps.reduce((sum, number, bin) => sum + (edges[bin] <= seconds ? number : 0), 0);
     return [duration(seconds) + (seconds === charts.window_seconds ? " (this policy)" : ""), covered, share(covered)];
   });
@@ -111,4 +112,4 @@ function showRefusals() {
 showTotals();
 showCharts();
 showRefusals();
-part("policy").textContent = policy;
+part("policy").append(...policyTables(policy));

@@ -49,6 +49,16 @@ export function figures(items) {
 }
 
 /**
+ * A policy file, table by table, without the rules that are off.
+ * @param {string} toml
+ * @returns {HTMLElement[]}
+ */
+export function policyTables(toml) {
+  const inForce = toml.split("\n\n").filter((block) => !/^\[\w+\]\nenabled = false/.test(block));
+  return inForce.map((block) => element("pre", {}, block));
+}
+
+/**
  * Columns of numbers are set to the right.
  * @param {string[]} headings
  * @param {(Node | string | number)[][]} rows
@@ -58,7 +68,7 @@ export function figures(items) {
 export function table(headings, rows, ifEmpty) {
   if (rows.length === 0) return element("p", { class: "quiet" }, ifEmpty);
   /** @param {number} column */
-  const align = (column) => ({ class: typeof rows[0][column] === "number" ? "number" : "" });
+  const align = (column) => ({ class: typeof rows[0][column] === "number" || /^[\d.]+%$/.test(String(rows[0][column])) ? "number" : "" });
   /** @param {(Node | string | number)[]} cells */
   const line = (cells) => element("tr", {}, ...cells.map((cell, column) => element("td", align(column), typeof cell === "number" ? count(cell) : cell)));
   const head = element("tr", {}, ...headings.map((heading, column) => element("th", align(column), heading)));

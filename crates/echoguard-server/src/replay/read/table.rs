@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
+use csv::{ByteRecord, Position, ReaderBuilder, StringRecord, Terminator};
 
 use super::NOT_UTF8;
 use super::collector::{Collector, Row};
@@ -55,12 +55,12 @@ pub fn read(
         (ByteRecord::new(), Vec::<(usize, Use)>::new(), dialect.has_hint);
     while reader.read_byte_record(&mut bytes)? {
         let breaks = memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64;
+        let (earliest, end) = (bytes.position().map_or(1, Position::line), reader.position());
         let line = if dialect.line_end == b'\n' {
-            reader.position().line() - 1 - breaks
+            earliest.max(end.line() - 1 - breaks)
         } else {
-            reader.position().record()
-        }
-        .max(1);
+            end.record()
+        };
         let record = match StringRecord::from_byte_record(bytes) {
             Ok(record) => record,
             Err(error) => {

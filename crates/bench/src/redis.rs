@@ -1,0 +1,189 @@
+//! The Redis guard beside a script for each message, `rate-limiter-flexible` and a bare `SET`.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::process::Command;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use echoguard::{Preset, RedisGuard};
+use echoguard_testkit::Redis;
+use md5::{Digest, Md5};
+use redis::io::tcp::TcpSettings;
+use redis::{AsyncConnectionConfig, IntoConnectionInfo, Script};
+
+use crate::log::Line;
+use crate::process::{numbers_from, one_thread, peer_script};
+use crate::table::{Table, Target, medians};
+use crate::traffic::{Corpus, Traffic};
+
+const CALLERS: usize = 256;
+const MESSAGES: usize = 400_000;
+const PER_MESSAGE: &str = "local left = redis.call('PTTL', KEYS[1]) if left > 0 then return left end \
+                           redis.call('SET', KEYS[1], 1, 'PX', ARGV[1]) return 0";
+
+struct Run {
+    thousands_a_second: f64,
+    redis_micros: f64,
+    allowed: usize,
+}
+
+fn redis_seconds(redis: &Redis) -> f64 {
+    let info: String = redis.ask("INFO cpu");
+    let field =
+        |name| info.lines().find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok()).unwrap();
+    field("used_cpu_sys:") + field("used_cpu_user:")
+}
+
+/// Each caller is a task of its own, on one thread, and Redis has the other core.
+async fn drive(
+    redis: &Redis,
+    lines: &Rc<[Line]>,
+    allows: impl AsyncFn(&Line) -> bool + 'static,
+) -> Run {
+    redis.run("FLUSHALL");
+    let (shared, tasks) =
+        (Rc::new((allows, Cell::new(0), Cell::new(0))), tokio::task::LocalSet::new());
+    for _ in 0..CALLERS {
+        let (shared, lines) = (shared.clone(), lines.clone());
+        tasks.spawn_local(async move {
+            let (allows, next, allowed) = &*shared;
+            while let Some(line) = lines.get(next.replace(next.get() + 1)) {
+                let passes = allows(line).await;
+                allowed.set(allowed.get() + usize::from(passes));
+            }
+        });
+    }
+    let (cpu, start) = (redis_seconds(redis), Instant::now());
+    tasks.await;
+    let count = lines.len() as f64;
+    let thousands_a_second = count / start.elapsed().as_secs_f64() / 1000.0;
+    Run {
+        thousands_a_second,
+        redis_micros: (redis_seconds(redis) - cpu) * 1e6 / count,
+        allowed: shared.2.get(),
+    }
+}
+
+async fn guard(redis: &Redis, lines: &Rc<[Line]>, preset: Preset) -> Run {
+    let builder = RedisGuard::builder(redis.url().parse().unwrap())
+        .policy(preset.into())
+        .deadline(Duration::from_secs(5));
+    let guard = builder.connect().await.unwrap();
+    drive(redis, lines, async move |line| {
+        let verdict = guard.check(&line.message()).await.unwrap();
+        assert!(!verdict.degraded);
+        verdict.is_allowed()
+    })
+    .await
+}
+
+/// With a script for each message, or else with a `SET` that gives no wait.
+async fn by_hand(redis: &Redis, lines: &Rc<[Line]>, script: Option<Script>) -> Run {
+    let info = redis
+        .url()
+        .into_connection_info()
+        .unwrap()
+        .set_tcp_settings(TcpSettings::default().set_nodelay(true));
+    let config = AsyncConnectionConfig::new().set_response_timeout(None);
+    let connection = redis::Client::open(info)
+        .unwrap()
+        .get_multiplexed_async_connection_with_config(&config)
+        .await
+        .unwrap();
+    drive(redis, lines, async move |line| {
+        let (key, connection) = (
+            format!("echoguard:{}{}", line.nick, hex::encode(Md5::digest(&line.message))),
+            &mut connection.clone(),
+        );
+        match &script {
+            Some(script) => {
+                script.key(key).arg(120_000).invoke_async::<u64>(connection).await.unwrap() == 0
+            }
+            None => redis::cmd("SET")
+                .arg((key, 1, "NX", "PX", 120_000))
+                .query_async(connection)
+                .await
+                .unwrap(),
+        }
+    })
+    .await
+}
+
+pub fn run(corpus: &Corpus, table: &mut Table) {
+    let (redis, runtime) = (Redis::start(), one_thread());
+    for percent in [10, 90] {
+        let mut traffic = Traffic::new(corpus, 0, u64::MAX, f64::from(percent) / 100.0);
+        let line = |message: &echoguard::Message<'_>| Line {
+            ts: 0.0,
+            room: String::new(),
+            nick: message.nick.into(),
+            message: message.text.into(),
+        };
+        let lines: Rc<[Line]> = traffic.next(MESSAGES).messages().iter().map(line).collect();
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(
+            lines
+                .iter()
+                .map(|line| serde_json::to_string(line).unwrap() + "\n")
+                .collect::<String>()
+                .as_bytes(),
+        )
+        .unwrap();
+
+        let [ours, script, bare, flexible] = medians(3, || {
+            let runs = runtime.block_on(async {
+                [
+                    guard(&redis, &lines, Preset::Default).await,
+                    by_hand(&redis, &lines, Some(Script::new(PER_MESSAGE))).await,
+                    by_hand(&redis, &lines, None).await,
+                ]
+            });
+            redis.run("FLUSHALL");
+            let [seconds, allowed] = numbers_from(
+                Command::new("node")
+                    .arg(peer_script("limiter.js"))
+                    .arg(redis.url())
+                    .arg(file.path())
+                    .arg(CALLERS.to_string()),
+            );
+            assert!(
+                runs.iter()
+                    .map(|run| run.allowed)
+                    .chain([allowed as usize])
+                    .all(|allowed| allowed as u64 == traffic.started)
+            );
+            let [ours, script, bare] = runs.map(|run| run.thousands_a_second);
+            [ours, script, bare, MESSAGES as f64 / seconds / 1000.0]
+        });
+        for (peer, least, theirs) in [
+            ("a script per message", 1.3, script),
+            ("`rate-limiter-flexible`", 5.0, flexible),
+            ("bare `SET NX PX`", 0.9, bare),
+        ] {
+            table.share(
+                &format!("Redis guard : {peer}, {percent}% repeats"),
+                Target::AtLeast(least),
+                [ours, theirs],
+                "k/s",
+            );
+        }
+    }
+
+    // Hours of talk pass in a second here, so senders take a new name every two minutes of it.
+    let rename = |line: &Line| Line {
+        nick: format!("{}_{}", line.nick, (line.ts / 120.0) as u64),
+        ..line.clone()
+    };
+    let talk: Rc<[Line]> = corpus.lines.iter().map(rename).collect();
+    let cpu = medians(5, || {
+        [Preset::Community, Preset::Default]
+            .map(|preset| runtime.block_on(guard(&redis, &talk, preset)).redis_micros)
+    });
+    table.share(
+        "Redis `community` : the default policy, Redis CPU",
+        Target::AtMost(4.0),
+        cpu,
+        "µs",
+    );
+}

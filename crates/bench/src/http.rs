@@ -33,6 +33,11 @@ fn wrk(url: &str, repeats: f64, bodies: impl Iterator<Item = Value>) -> [f64; 2]
     [rate / 1000.0, p99 / 1000.0]
 }
 
+fn load_ours(path: &str, repeats: f64, bodies: impl Iterator<Item = Value>) -> [f64; 2] {
+    let node = Node::start(on_core(0, built("echoguard")), &[]);
+    wrk(&format!("http://{}{path}", node.api), repeats, bodies)
+}
+
 pub fn run(corpus: &Corpus, table: &mut Table) {
     let texts = || (0..10_000).map(|number| corpus.text(number * 7));
     let messages = || texts().map(|text| json!({"nick": SENDER, "message": text}));
@@ -42,13 +47,11 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         };
         (0..100).map(move |number| json!({"messages": batch(number * 700)}))
     };
-    let ours = || Node::start(on_core(0, built("echoguard")), &[]);
     for percent in [10, 90] {
         let repeats = f64::from(percent) / 100.0;
         let [rate, p99, batch, peer, peer_p99, limit] = medians(3, || {
-            let [rate, p99] = wrk(&format!("http://{}/v1/check", ours().api), repeats, messages());
-            let [batch, _] =
-                wrk(&format!("http://{}/v1/check/batch", ours().api), repeats, batches());
+            let [rate, p99] = load_ours("/v1/check", repeats, messages());
+            let [batch, _] = load_ours("/v1/check/batch", repeats, batches());
 
             let port = free_port();
             let mut command = on_core(0, built("../peers/bin/throttlecrab-server"));

@@ -26,6 +26,7 @@ mod rules;
 mod store;
 pub mod text;
 mod verdict;
+mod words;
 
 pub use clock::ManualClock;
 pub use error::Error;

@@ -66,6 +66,13 @@ impl<'a> Message<'a> {
     /// Checks the limits, as every call of a guard does.
     #[inline]
     pub fn validate(&self) -> Result<(), Error> {
+        let others = self.room.len() | self.id.len() | self.attachment.len() | self.role.len();
+        let is_small = (self.nick.len().wrapping_sub(1) | others) < Self::MAX_FIELD && self.text.len() <= Self::MAX_TEXT;
+        if is_small { Ok(()) } else { self.validate_each_field() }
+    }
+
+    #[cold]
+    fn validate_each_field(&self) -> Result<(), Error> {
         let fields = [
             ("nick", self.nick, Self::MAX_FIELD),
             ("message", self.text, Self::MAX_TEXT),
@@ -76,7 +83,7 @@ impl<'a> Message<'a> {
         ];
         for (field, value, limit) in fields {
             if value.len() > limit {
-                return Err(too_long(field, value.len(), limit));
+                return Err(Error::invalid(field, format!("is {} bytes long; the limit is {limit}", value.len())));
             }
         }
         if self.nick.is_empty() {
@@ -84,9 +91,4 @@ impl<'a> Message<'a> {
         }
         Ok(())
     }
-}
-
-#[cold]
-fn too_long(field: &'static str, length: usize, limit: usize) -> Error {
-    Error::invalid(field, format!("is {length} bytes long; the limit is {limit}"))
 }

@@ -79,7 +79,7 @@ pub(crate) struct Plan<'a> {
     /// The key of a `Crowd` claim, where it is not the subject.
     pub shared: Option<String>,
     /// Present with a `Near` claim.
-    pub sketch: Option<Box<Sketch>>,
+    pub sketch: Option<Sketch>,
     /// At most one for each scope.
     pub claims: ArrayVec<&'a Claim, MAX_CLAIMS>,
     pub hold: Option<&'a Hold>,
@@ -91,15 +91,22 @@ impl Plan<'_> {
     }
 
     /// The claim of a plan that only asks whether one key is free, as the default policy's does.
-    #[inline]
+    #[cfg(feature = "redis")]
     pub fn lone_claim(&self) -> Option<&Claim> {
         match self.claims[..] {
-            [claim @ Claim { scope: Scope::Subject, limit: 1, .. }] => {
-                (self.id.is_empty() && self.hold.is_none()).then_some(claim)
-            }
+            [claim @ Claim { scope: Scope::Subject, limit: 1, .. }] => (self.id.is_empty() && self.hold.is_none()).then_some(claim),
             _ => None,
         }
     }
+}
+
+/// A plan that only asks whether one text's key is free, in a form that fits in registers.
+pub(crate) struct Lone<'a> {
+    pub sender: Sender<'a>,
+    /// As it was sent. Unless `is_exact`, the subject is its `visible` form.
+    pub text: &'a str,
+    pub is_exact: bool,
+    pub claim: &'a Claim,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use hashbrown::{HashMap, HashSet};
 
 use crate::clock::millis;
-use crate::plan::{Claim, Hold, Outcome, Plan, Scope, Sender};
+use crate::plan::{Claim, Hold, Lone, Outcome, Plan, Scope, Sender};
 use crate::policy::{self, Period};
 use crate::text::{self, Folded, Sketch};
 use crate::{Error, Match, Message, Policy, Refusal, Rule, Verdict};
@@ -51,6 +51,17 @@ impl Rulebook {
         } else {
             self.rooms.get(room).unwrap_or(&self.everywhere)
         }
+    }
+
+    /// The message's plan in its short form, if it has one.
+    #[inline(always)]
+    pub fn lone<'a>(&'a self, message: &Message<'a>) -> Option<Lone<'a>> {
+        let rules = self.in_room(message.room);
+        if !rules.is_lone || !message.id.is_empty() || message.text.is_empty() {
+            return None;
+        }
+        let sender = Sender { namespace: &self.namespace, room: message.room, nick: message.nick };
+        Some(Lone { sender, text: message.text, is_exact: rules.matching == Match::Exact, claim: &rules.repeat })
     }
 
     /// The plan for a message that is within its limits.
@@ -130,6 +141,13 @@ pub(crate) fn verdict(plan: &Plan<'_>, outcome: &Outcome) -> Verdict {
     verdict
 }
 
+/// The verdict on a [`Lone`] plan.
+#[inline(always)]
+pub(crate) fn lone_verdict((wait, degraded): (u64, bool)) -> Verdict {
+    let refusal = (wait > 0).then_some(Refusal { rule: Rule::Repeat, retry_after_ms: wait });
+    Verdict { refusal, degraded, ..Verdict::default() }
+}
+
 fn rule_of(claim: &Claim) -> Rule {
     match claim.scope {
         Scope::Subject => Rule::Repeat,
@@ -140,6 +158,8 @@ fn rule_of(claim: &Claim) -> Rule {
 }
 
 struct RoomRules {
+    /// The repeat rule alone, on one copy, with no folding.
+    is_lone: bool,
     matching: Match,
     repeat: Claim,
     /// With the least length that each applies to.
@@ -161,7 +181,9 @@ impl RoomRules {
             strikes: matches!(scope, Scope::Subject | Scope::Near),
         };
         let policy::Rules { repeat, similar, raid, slow, mute, exempt } = rules;
+        let only_repeat = *rules == policy::Rules { repeat: repeat.clone(), ..policy::Rules::default() };
         Self {
+            is_lone: only_repeat && repeat.copies == 1 && !repeat.shadow && repeat.matching != Match::Folded,
             matching: repeat.matching,
             repeat: claim(Scope::Subject, repeat.window, repeat.copies, repeat.shadow),
             similar: similar.as_ref().map(|rule| {
@@ -191,21 +213,7 @@ impl RoomRules {
         }
     }
 
-    #[inline(always)]
     fn claim_text<'a>(&'a self, text: &'a str, plan: &mut Plan<'a>) {
-        if self.matching == Match::Folded
-            || self.similar.is_some()
-            || self.raid.is_some()
-            || self.exempt.is_some()
-        {
-            return self.claim_text_under_all_rules(text, plan);
-        }
-        plan.subject =
-            if self.matching == Match::Exact { Cow::Borrowed(text) } else { text::visible(text) };
-        plan.claims.push(&self.repeat);
-    }
-
-    fn claim_text_under_all_rules<'a>(&'a self, text: &'a str, plan: &mut Plan<'a>) {
         let visible = text::visible(text);
         let similar = self.similar.as_ref();
         let raid = self.raid.as_ref().filter(|_| !plan.sender.room.is_empty());
@@ -233,7 +241,7 @@ impl RoomRules {
         }
         plan.claims.push(&self.repeat);
         if let Some((claim, sketch)) = near {
-            plan.sketch = Some(Box::new(sketch));
+            plan.sketch = Some(sketch);
             plan.claims.push(claim);
         }
         if let Some((claim, _)) = raid.filter(|(_, least)| length >= *least) {

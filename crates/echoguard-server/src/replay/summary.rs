@@ -1,6 +1,5 @@
 //! The answer to "what would this policy do?". Its texts are excerpts, safe to show.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
@@ -188,7 +187,7 @@ fn examples(log: &Log, policy: &Policy, judged: &Judged, rule: Rule) -> Vec<Exam
     };
     // A repeat that looks like no repeat is the one that an operator will be asked about.
     let is_padded = |&index: &usize| {
-        rule == Rule::Repeat && matches!(visible(log.get(index).message.text), Cow::Owned(_))
+        rule == Rule::Repeat && { let text = log.get(index).message.text; visible(text) != text }
     };
     let picked: BTreeSet<_> = picked.chain(of_rule().find(is_padded)).collect();
     picked.into_iter().filter_map(example).collect()

@@ -2,12 +2,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use arrayvec::ArrayVec;
-
 use crate::clock::millis;
 use crate::plan::Action;
 use crate::rules::{self, Rulebook};
-use crate::store::memory::{MemoryStore, Settings};
+use crate::store::memory::{MemoryStore, Prepared, Settings};
 use crate::{Error, ManualClock, Message, Muted, Policy, Stats, Verdict};
 
 /// A guard that keeps its state in this process.
@@ -95,7 +93,9 @@ impl Guard {
 
     /// Decides whether a message may be sent and, if so, starts its window, in one atomic step.
     pub fn check(&self, message: &Message<'_>) -> Result<Verdict, Error> {
-        self.apply(message, Action::Check)
+        message.validate()?;
+        let claimed = self.prepare(message).and_then(|prepared| self.store.try_claim(prepared, self.store.now()));
+        Ok(claimed.map_or_else(|| self.decide(message, Action::Check), rules::lone_verdict))
     }
 
     /// Checks messages as if they were sent one by one, faster. If any is invalid, none is checked.
@@ -105,21 +105,16 @@ impl Guard {
 
         messages.iter().try_for_each(Message::validate)?;
         let mut verdicts = Vec::with_capacity(messages.len());
-        let mut ahead = ArrayVec::<_, AHEAD>::new();
         for group in messages.chunks(AHEAD) {
-            for message in group {
-                let plan = self.rules.plan(message);
-                let prepared = self.store.prepare(&plan);
-                ahead.push((plan, prepared));
+            let mut ahead = [None; AHEAD];
+            for (prepared, message) in ahead.iter_mut().zip(group) {
+                *prepared = self.prepare(message);
             }
             let now = self.store.now();
-            verdicts.extend(ahead.iter().map(|(plan, prepared)| {
-                rules::verdict(
-                    plan,
-                    &self.store.apply_prepared(plan, *prepared, Action::Check, now),
-                )
+            verdicts.extend(ahead.iter().zip(group).map(|(prepared, message)| {
+                let claimed = prepared.and_then(|prepared| self.store.try_claim(prepared, now));
+                claimed.map_or_else(|| self.decide(message, Action::Check), rules::lone_verdict)
             }));
-            ahead.clear();
         }
         Ok(verdicts)
     }
@@ -182,10 +177,18 @@ impl Guard {
     }
 
     #[inline(always)]
+    fn prepare(&self, message: &Message<'_>) -> Option<Prepared> {
+        Some(self.store.prepare(&self.rules.lone(message)?))
+    }
+
     fn apply(&self, message: &Message<'_>, action: Action) -> Result<Verdict, Error> {
-        message.validate()?;
+        message.validate().map(|()| self.decide(message, action))
+    }
+
+    #[inline(never)]
+    fn decide(&self, message: &Message<'_>, action: Action) -> Verdict {
         let plan = self.rules.plan(message);
-        Ok(rules::verdict(&plan, &self.store.apply(&plan, action)))
+        rules::verdict(&plan, &self.store.apply(&plan, action))
     }
 }
 

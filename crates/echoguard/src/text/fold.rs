@@ -13,6 +13,9 @@ impl Folded {
     /// Folds the letters of text that is already in its `visible` form.
     pub fn letters(visible: &str) -> Self {
         let text = letters::fold(visible);
+        if visible.is_ascii() {
+            return Self { length: visible.len(), text };
+        }
         let blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
         Self { length: text.chars().count() + blanks, text }
     }
@@ -45,33 +48,18 @@ fn keep_one_copy(text: &mut String) {
 
 /// The length of the shortest prefix that makes up the whole when repeated.
 fn shortest_unit(bytes: &[u8]) -> usize {
-    let mut unit = bytes.len();
-    // A text made of copies has its opening again in its second half or at its middle.
-    if unit < 2 || !bytes[unit / 2..].contains(&bytes[0]) {
-        return unit;
-    }
-    let (mut unfactored, mut factor) = (unit, 2);
-    while unfactored > 1 {
-        if factor * factor > unfactored {
-            factor = unfactored;
-        }
-        while unfactored % factor == 0 {
-            unfactored /= factor;
-            let shorter = unit / factor;
-            if bytes[shorter] == bytes[0] && bytes[shorter..unit] == bytes[..unit - shorter] {
-                unit = shorter;
-            }
-        }
-        factor += 1;
-    }
-    unit
+    let whole = bytes.len();
+    let [first, _, ..] = *bytes else { return whole };
+    // The second copy starts as the first does, by the middle at the latest.
+    let starts = memchr::memchr_iter(first, &bytes[1..=whole / 2]).map(|at| at + 1);
+    let mut candidates = starts.filter(|&unit| bytes[whole - unit] == first && (whole as u32).is_multiple_of(unit as u32));
+    candidates.find(|&unit| bytes[unit..] == bytes[..whole - unit]).unwrap_or(whole)
 }
 
 /// `noooooo` becomes `noo`; doubles stay, since `good` is not `god`. Returns whether it changed.
 fn shorten_runs(text: &mut String) -> bool {
-    let bytes = text.as_bytes();
     let has_triple = |found, w: &[u8]| found | ((w[0] == w[1]) & (w[1] == w[2]));
-    if bytes.is_ascii() && !bytes.windows(3).fold(false, has_triple) {
+    if text.is_ascii() && !text.as_bytes().windows(3).fold(false, has_triple) {
         return false;
     }
     let before = text.len();

@@ -8,15 +8,12 @@ use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed}
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, Script};
 
+use super::Scan;
+
 /// Folds `visible` text letter by letter, and drops its white space.
 pub(super) fn fold(visible: &str) -> String {
-    if visible.is_ascii() {
-        let mut folded = visible.to_ascii_lowercase();
-        folded.retain(|c| c > ' ');
-        return folded;
-    }
-    if visible.chars().all(|c| c.is_ascii() || is_ideograph(c)) {
-        return visible.chars().filter(|&c| c > ' ').map(|c| c.to_ascii_lowercase()).collect();
+    if Scan::of(visible).is_ascii_or_chinese() {
+        return fold_ascii(visible);
     }
     let piled = is_piled(visible);
     let letters = unstyle(visible);
@@ -40,6 +37,17 @@ pub(super) fn fold(visible: &str) -> String {
         last = c;
     }
     ComposingNormalizerBorrowed::new_nfc().normalize(&folded).into_owned()
+}
+
+/// Without a branch on each byte, since where the spaces fall cannot be guessed.
+fn fold_ascii(text: &str) -> String {
+    let (mut folded, mut kept) = (text.as_bytes().to_vec(), 0);
+    for byte in text.bytes() {
+        folded[kept] = byte.to_ascii_lowercase();
+        kept += usize::from(byte > b' ');
+    }
+    folded.truncate(kept);
+    String::from_utf8(folded).expect("only ASCII bytes have changed")
 }
 
 fn is_ideograph(c: char) -> bool {

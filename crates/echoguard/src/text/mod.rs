@@ -9,7 +9,7 @@ mod visible;
 use std::borrow::Cow;
 
 pub(crate) use fold::Folded;
-pub(crate) use plain::prepare;
+pub(crate) use plain::{Scan, prepare};
 pub(crate) use sketch::Sketch;
 pub use visible::visible;
 

@@ -9,6 +9,8 @@ use icu_properties::props::{
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
+use crate::words;
+
 /// NFC might change it, or join it to the character before.
 const COMPOSING: u8 = 1;
 /// It is not drawn, or is a blank other than the space.
@@ -41,14 +43,9 @@ pub(crate) fn prepare() {
     LazyLock::force(&CLASSES);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn is_plain(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    let scan = scan(bytes);
-    if scan.untidy != 0 || bytes.first() == Some(&b' ') || bytes.last() == Some(&b' ') {
-        return false;
-    }
-    scan.high == 0 || is_drawn_and_composed(text)
+    Scan::of(text).proves_plain(text)
 }
 
 fn is_drawn_and_composed(text: &str) -> bool {
@@ -64,44 +61,48 @@ fn is_drawn_and_composed(text: &str) -> bool {
 const ONES: u64 = u64::MAX / 255;
 const TOPS: u64 = ONES << 7;
 
-/// Non-zero fields mean that the text has such bytes.
-#[derive(Default)]
-struct Scan {
+/// What the words of a text have shown so far. A non-zero field means that there are such bytes.
+pub(crate) struct Scan {
     /// ASCII controls, or two spaces in a row.
     untidy: u64,
-    high: u64,
+    /// The start of a character that is neither ASCII nor in U+4000 to U+9FFF. Those are Chinese
+    /// characters, which no level changes.
+    other: u64,
+    /// Those of the latest word.
+    spaces: u64,
 }
 
 impl Scan {
-    /// Takes eight bytes at once; each test leaves its answer in the top bit of every byte.
-    #[inline]
-    fn add(&mut self, word: u64) {
-        let ascii = !word & TOPS;
-        let low = word & !TOPS;
-        let control = !(low + ONES * 0x60) | (low + ONES);
-        let space = !((low ^ (ONES * 0x20)) + ONES * 0x7f) & ascii;
-        self.untidy |= (control & ascii) | (space & (space >> 8));
-        self.high |= word & TOPS;
-    }
-}
+    /// As if a space came first, so that a leading one counts as doubled.
+    pub const START: Self = Self { untidy: 0, other: 0, spaces: TOPS };
 
-#[inline]
-fn scan(bytes: &[u8]) -> Scan {
-    let mut scan = Scan::default();
-    let Some(last) = bytes.last_chunk() else {
-        scan.add(
-            bytes.iter().fold(ONES * u64::from(b'x'), |word, &byte| word << 8 | u64::from(byte)),
-        );
-        return scan;
-    };
-    // Words overlap by a byte, so that every pair of neighbours shares one.
-    let mut rest = bytes;
-    while let Some(word) = rest.first_chunk() {
-        scan.add(u64::from_le_bytes(*word));
-        rest = &rest[7..];
+    #[inline(always)]
+    pub(super) fn of(text: &str) -> Self {
+        let mut scan = Self::START;
+        words::for_each(text.as_bytes(), |word| scan.add(word));
+        scan
     }
-    scan.add(u64::from_le_bytes(*last));
-    scan
+
+    /// Takes eight bytes at once; each test leaves its answer in the top bit of every byte.
+    #[inline(always)]
+    pub fn add(&mut self, word: u64) {
+        let (ascii, low) = (!word & TOPS, word & !TOPS);
+        let from = |least: u64| low + ONES * (0x80 - least);
+        let spaces = from(0x20) & !from(0x21) & ascii;
+        self.untidy |= ((!from(0x20) | from(0x7f)) & ascii) | (spaces & (spaces << 8 | self.spaces >> 56));
+        self.other |= word & word << 1 & (!from(0x64) | from(0x6a)) & TOPS;
+        self.spaces = spaces;
+    }
+
+    pub(super) fn is_ascii_or_chinese(&self) -> bool {
+        self.other == 0
+    }
+
+    /// Whether the text that was scanned is its own `visible` form.
+    #[inline(always)]
+    pub fn proves_plain(&self, text: &str) -> bool {
+        self.untidy == 0 && !text.ends_with(' ') && (self.other == 0 || is_drawn_and_composed(text))
+    }
 }
 
 #[cfg(test)]

@@ -17,9 +17,16 @@ const BLACK_FLAG: char = '\u{1f3f4}';
 const CANCEL_TAG: char = '\u{e007f}';
 
 /// Drops what is not drawn, composes to NFC and tidies blanks. Plain text is returned as it is.
-#[inline]
+#[inline(always)]
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if is_plain(text) { Cow::Borrowed(text) } else { Cow::Owned(rewrite(text)) }
+    if is_plain(text) { Cow::Borrowed(text) } else { unpad_or_rewrite(text) }
+}
+
+/// Most text that is not plain only has a chat client's padding at its end.
+#[inline(never)]
+fn unpad_or_rewrite(text: &str) -> Cow<'_, str> {
+    let unpadded = text.trim_end_matches([' ', '\u{34f}', '\u{fe0f}', '\u{e0000}']);
+    if unpadded.len() < text.len() && is_plain(unpadded) { Cow::Borrowed(unpadded) } else { Cow::Owned(rewrite(text)) }
 }
 
 pub(super) fn rewrite(text: &str) -> String {

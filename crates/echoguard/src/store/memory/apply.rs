@@ -1,66 +1,62 @@
 //! Carries out a plan in one atomic step. `apply.lua` does the same on Redis.
 
-use std::sync::MutexGuard;
-
 use arrayvec::ArrayVec;
+use parking_lot::MutexGuard;
 
 use super::MemoryStore;
 use super::digest::Digest;
 use super::log::{Entry, Stamp};
 use super::shard::Shard;
 use super::table::LONGEST_WINDOW;
-use crate::plan::{Action, MAX_CLAIMS, Outcome, Plan, Scope};
+use crate::plan::{Action, Lone, MAX_CLAIMS, Outcome, Plan, Scope, Sender};
+use crate::text::{Scan, visible};
 
-/// A plan's subject, hashed ahead of its turn.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Prepared(Digest);
+/// A lone claim, hashed ahead of its turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Prepared {
+    subject: Digest,
+    window_ms: u64,
+}
 
 impl MemoryStore {
+    /// Also starts fetching the claim's memory, while the caller gets on with other things.
     #[inline(always)]
-    pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
-        let now = self.now();
-        self.apply_prepared(plan, Prepared(self.secret.subject(plan)), action, now)
-    }
-
-    /// Hashes a plan and starts fetching its memory, while the caller gets on with others.
-    #[inline(always)]
-    pub fn prepare(&self, plan: &Plan<'_>) -> Prepared {
-        let subject = self.secret.subject(plan);
-        self.lock(subject.shard).table.prefetch(subject.key);
-        Prepared(subject)
-    }
-
-    #[inline(always)]
-    pub fn apply_prepared(
-        &self,
-        plan: &Plan<'_>,
-        Prepared(subject): Prepared,
-        action: Action,
-        now: u64,
-    ) -> Outcome {
-        if let Some(claim) = plan.lone_claim()
-            && action == Action::Check
-            && claim.window_ms <= LONGEST_WINDOW
-        {
-            let mut shard = self.lock(subject.shard);
-            shard.table.prefetch(subject.key);
-            if shard.log(subject.key).is_none() {
-                let now = shard.advance(now);
-                let wait = shard.claim_plain(subject.key, now, now + claim.window_ms, self.budget);
-                return Outcome {
-                    waits: [wait, 0, 0, 0],
-                    degraded: shard.degraded_until > now,
-                    ..Outcome::default()
-                };
-            }
+    pub fn prepare(&self, lone: &Lone<'_>) -> Prepared {
+        // Nearly all text is plain, and scanning it is free while each round of the hash waits for the last.
+        let mut scan = Scan::START;
+        let mut subject = self.secret.text(&lone.sender, lone.text, |word| scan.add(word));
+        self.prefetch(subject);
+        if !lone.is_exact && !scan.proves_plain(lone.text) {
+            subject = self.digest_visible(lone.sender, lone.text);
         }
-        self.apply_in_full(plan, subject, action, now)
+        Prepared { subject, window_ms: lone.claim.window_ms }
     }
 
-    fn apply_in_full(&self, plan: &Plan<'_>, subject: Digest, action: Action, now: u64) -> Outcome {
+    #[inline(never)]
+    fn digest_visible(&self, sender: Sender<'_>, text: &str) -> Digest {
+        self.secret.text(&sender, &visible(text), drop)
+    }
+
+    /// Checks a lone claim with one lock and one probe, unless its key needs a log. Returns the
+    /// wait, and whether the store is degraded.
+    #[inline(always)]
+    pub fn try_claim(&self, Prepared { subject, window_ms }: Prepared, now: u64) -> Option<(u64, bool)> {
+        let mut shard = self.lock(subject.shard);
+        self.hints[subject.shard].update(shard.table.whereabouts());
+        let now = shard.advance(now);
+        if window_ms > LONGEST_WINDOW || shard.log(subject.key).is_some() {
+            return None;
+        }
+        Some((shard.claim_plain(subject.key, now, now + window_ms, self.budget), shard.degraded_until > now))
+    }
+
+    pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
+        let (subject, now) = (self.secret.subject(plan), self.now());
+        self.prefetch(subject);
         let by_sender =
             plan.hold.is_some() || plan.claims.iter().any(|claim| claim.scope != Scope::Subject);
         let sender = if by_sender { self.secret.sender(&plan.sender) } else { subject };
+        self.prefetch(sender);
         let stamp = Stamp { mark: subject.key, id: self.secret.id(plan.id), sender: sender.key };
         let keys: ArrayVec<Digest, MAX_CLAIMS> = (plan.claims.iter())
             .map(|claim| match claim.scope {
@@ -147,7 +143,7 @@ impl Step<'_, '_> {
                 digest.key,
                 claim,
                 &self.stamp,
-                plan.sketch.as_deref(),
+                plan.sketch.as_ref(),
                 now,
             );
         }
@@ -186,7 +182,7 @@ impl Step<'_, '_> {
         for ((claim, digest), wait) in self.plan.claims.iter().zip(self.keys).zip(outcome.waits) {
             if wait == 0 && age < claim.window_ms {
                 let sketch =
-                    if claim.scope == Scope::Near { self.plan.sketch.clone() } else { None };
+                    if claim.scope == Scope::Near { self.plan.sketch.clone().map(Box::new) } else { None };
                 let entry = Entry { end: now + claim.window_ms - age, stamp: self.stamp, sketch };
                 self.locked.shard(digest).record(digest.key, claim, entry, now, self.budget);
             }

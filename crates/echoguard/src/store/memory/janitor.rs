@@ -1,7 +1,9 @@
 //! Gives memory back when traffic stops. No verdict depends on it.
 
-use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::MemoryStore;
 
@@ -12,7 +14,7 @@ static STORES: Mutex<Vec<Weak<MemoryStore>>> = Mutex::new(Vec::new());
 /// Has the store swept for as long as it lives. One thread serves the whole process.
 pub(super) fn watch(store: &Arc<MemoryStore>) {
     static STARTED: Once = Once::new();
-    STORES.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(store));
+    STORES.lock().push(Arc::downgrade(store));
     STARTED.call_once(|| {
         // Without a thread, writes still reclaim what has ended.
         let _ = std::thread::Builder::new().name("echoguard-janitor".into()).spawn(run);
@@ -22,7 +24,7 @@ pub(super) fn watch(store: &Arc<MemoryStore>) {
 fn run() {
     loop {
         std::thread::sleep(PERIOD);
-        let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stores = STORES.lock();
         stores.retain(|store| store.strong_count() > 0);
         let round = stores.clone();
         drop(stores);

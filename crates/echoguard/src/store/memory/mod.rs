@@ -4,16 +4,21 @@ mod apply;
 mod digest;
 mod janitor;
 mod log;
+mod prefetch;
 mod records;
 mod shard;
 mod snapshot;
 mod standing;
 mod table;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use digest::{SHARDS, Secret};
+use parking_lot::{Mutex, MutexGuard};
+
+pub(crate) use apply::Prepared;
+use digest::{Digest, SHARDS, Secret};
+use prefetch::Hint;
 use shard::Shard;
 use standing::Standing;
 
@@ -55,6 +60,7 @@ struct Slot(Mutex<Shard>);
 
 pub(crate) struct MemoryStore {
     shards: Box<[Slot; SHARDS]>,
+    hints: [Hint; SHARDS],
     secret: Secret,
     clock: Clock,
     /// Each shard's share of the cap. Keyed digests load the shards evenly.
@@ -73,6 +79,7 @@ impl MemoryStore {
         let shards: Box<[Slot]> = (0..SHARDS).map(|_| Slot::default()).collect();
         Ok(Self {
             shards: shards.try_into().unwrap_or_else(|_| unreachable!("there are SHARDS of them")),
+            hints: std::array::from_fn(|_| Hint::default()),
             secret,
             clock: Clock::new(settings.clock),
             budget: settings.max_bytes / SHARDS,
@@ -92,7 +99,14 @@ impl MemoryStore {
 
     #[inline]
     fn lock(&self, shard: usize) -> MutexGuard<'_, Shard> {
-        self.shards[shard].0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shards[shard].0.lock()
+    }
+
+    /// Starts fetching a key's lock and its bucket.
+    #[inline]
+    fn prefetch(&self, digest: Digest) {
+        prefetch::prefetch(std::ptr::from_ref(&self.shards[digest.shard]).addr());
+        self.hints[digest.shard].prefetch(digest.key);
     }
 
     /// Each shard in turn, locked, with its present time.

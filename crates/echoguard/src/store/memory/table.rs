@@ -1,5 +1,7 @@
 //! The compact table of plain windows: a digest and an end, six to a cache line.
 
+use super::prefetch::{Whereabouts, home};
+
 const SLOTS: usize = 6;
 /// An end is kept in 24 bits, as milliseconds after the table's base.
 const HORIZON: u64 = 1 << 24;
@@ -52,15 +54,10 @@ pub(super) struct Table {
 }
 
 impl Table {
-    #[inline]
-    fn home(&self, key: u64) -> usize {
-        (((key >> 32) * self.buckets.len() as u64) >> 32) as usize
-    }
-
     /// The bucket that has the key, with its slot, or else the one that would take it.
     #[inline]
     fn probe(&self, key: u64) -> (usize, Option<usize>) {
-        let mut index = self.home(key);
+        let mut index = home(key, self.buckets.len());
         loop {
             let bucket = &self.buckets[index];
             let slot = bucket.find(key);
@@ -71,21 +68,9 @@ impl Table {
         }
     }
 
-    /// Asks the CPU for the lines that a probe is likely to read.
     #[inline]
-    pub fn prefetch(&self, key: u64) {
-        #[cfg(target_arch = "x86_64")]
-        for step in 0..2 {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let line = self.buckets.as_ptr().wrapping_add(self.home(key) + step);
-            // SAFETY: a prefetch is a hint that never faults, and x86-64 always has SSE.
-            #[allow(unsafe_code)]
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T0>(line.cast());
-            }
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = key;
+    pub fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::of(&self.buckets)
     }
 
     /// When the key's window ends; a time in the past if it has none.
@@ -187,7 +172,7 @@ impl Table {
 
     #[inline]
     fn push(&mut self, key: u64, end: u64) {
-        let mut index = self.home(key);
+        let mut index = home(key, self.buckets.len());
         while usize::from(self.buckets[index].len) >= SLOTS {
             index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
         }

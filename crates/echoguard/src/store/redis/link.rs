@@ -1,6 +1,7 @@
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind, Value};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -187,11 +188,11 @@ impl Link {
 
 impl Shared {
     pub fn status(&self) -> RwLockReadGuard<'_, Status> {
-        self.status.read().unwrap_or_else(PoisonError::into_inner)
+        self.status.read()
     }
 
     pub fn status_mut(&self) -> RwLockWriteGuard<'_, Status> {
-        self.status.write().unwrap_or_else(PoisonError::into_inner)
+        self.status.write()
     }
 
     pub fn drop_connection(&self, fault: &Fault, generation: u64) {

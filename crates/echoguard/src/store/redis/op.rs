@@ -121,7 +121,7 @@ impl Encoder {
             std::array::from_fn(|i| subject[i] ^ nick[8 + i] ^ u8::from(plan.is_attachment));
         let id = if plan.id.is_empty() { [0; 16] } else { md5(plan.id) };
         op.put(&mark).put(&id[..8]).put(&nick[..8]);
-        op.put(plan.sketch.as_deref().map_or(&[], Sketch::bytes))
+        op.put(plan.sketch.as_ref().map_or(&[], Sketch::bytes))
             .put(sender.nick.as_bytes())
             .end_part();
         op

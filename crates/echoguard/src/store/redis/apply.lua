@@ -1,6 +1,6 @@
 -- Carries out a batch of plans, each in one atomic step, as store/memory/apply.rs does.
 -- op.rs writes the arguments, and docs/redis.md has the stored values.
-local call, try = redis.call, redis.pcall
+local KEYS, ARGV, call, try, spread = KEYS, ARGV, redis.call, redis.pcall, unpack
 local byte, find, sub, format = string.byte, string.find, string.sub, string.format
 local pack, unpack = struct.pack, struct.unpack
 
@@ -18,9 +18,23 @@ if not own_clock then
   now = time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
+-- Every key's value, or false. One call costs far less than one for each key.
+local values = {}
+for first = 0, #KEYS - 1, 1000 do
+  local found = call('MGET', spread(KEYS, first + 1, math.min(first + 1000, #KEYS)))
+  for i = 1, #found do values[KEYS[first + i]] = found[i] end
+end
+
 -- A caller's clock may stand still, so its keys outlast their entries.
+local lifetimes = {}
 local function lifetime(ends)
-  return format('%d', ends - now + (own_clock and 3600000 or 0))
+  lifetimes[ends] = lifetimes[ends] or format('%d', ends - now + (own_clock and 3600000 or 0))
+  return lifetimes[ends]
+end
+
+local function put(key, value, ends)
+  if value then call('SET', key, value, 'PX', lifetime(ends)) else call('DEL', key) end
+  values[key] = value
 end
 
 local function end_at(entries, offset)
@@ -40,12 +54,8 @@ end
 
 -- A key's open entries, in the order of their ends.
 local function load(key, claim, stamp, mend)
-  local value = try('GET', key)
+  local value = values[key]
   if not value then return '' end
-  if type(value) == 'table' then
-    if not find(value.err, 'WRONGTYPE') then error(value) end
-    value = ''
-  end
   if sub(value, 1, 3) == VERSION and (#value - 3) % claim.size == 0 then
     local offset = 3
     while offset < #value and end_at(value, offset) <= now do offset = offset + claim.size end
@@ -62,11 +72,15 @@ local function load(key, claim, stamp, mend)
   return pack('>I6', now + left) .. (#value == 18 and value or NO_TOKEN) .. sub(stamp, 1, 8) .. NO_ID .. sub(stamp, 17, 24)
 end
 
+-- Whether a key with one such entry needs no more than its token and its expiry.
+local function is_plain(claim, bytes, id_at)
+  return claim.scope == SUBJECT and not own_clock and sub(bytes, id_at, id_at + 7) == NO_ID
+end
+
 local function save(key, claim, entries)
-  if entries == '' then return call('DEL', key) end
-  local plain = claim.scope == SUBJECT and #entries == ENTRY and not own_clock and sub(entries, 33, 40) == NO_ID
-  local value = plain and sub(entries, 7, 24) or VERSION .. entries
-  call('SET', key, value, 'PX', lifetime(end_at(entries, #entries - claim.size)))
+  if entries == '' then return put(key, false) end
+  local plain = #entries == ENTRY and is_plain(claim, entries, 33)
+  put(key, plain and sub(entries, 7, 24) or VERSION .. entries, end_at(entries, #entries - claim.size))
 end
 
 local function is_near(mine, entries, offset, shape)
@@ -80,10 +94,9 @@ local function is_near(mine, entries, offset, shape)
   return equal * 100 >= used * math.max(shape.near_percent, used - shape.near_slack)
 end
 
--- The time until fewer than the claim's limit of entries count.
+-- The time until fewer than the claim's limit of entries count. There are at least that many.
 local function wait(entries, claim, stamp, shape)
   local size, needed = claim.size, claim.limit
-  if #entries < needed * size then return 0 end
   if claim.scope < NEAR then return end_at(entries, #entries - needed * size) - now end
   local mine = claim.scope == NEAR and { byte(stamp, 25, 24 + SKETCH) }
   local seen = not mine and { [sub(stamp, 17, 24)] = true }
@@ -141,7 +154,7 @@ local function save_standing(key, it)
   local ends = math.max(it.held, it.trial, it.level_until)
   for offset = 0, #it.strikes - STRIKE, STRIKE do ends = math.max(ends, end_at(it.strikes, offset)) end
   local value = VERSION .. pack('>I6I6I6B', it.held, it.trial, it.level_until, it.level) .. it.by .. it.strikes
-  call('SET', key, value, 'PX', lifetime(ends))
+  put(key, value, ends)
 end
 
 local function list_as_held(index, nick, ends)
@@ -165,7 +178,7 @@ end
 
 -- Returns the flags and what is left of the hold.
 local function judge_standing(key, shape, token, stamp, struck)
-  local hold, value = shape.hold, call('GET', KEYS[key])
+  local hold, value = shape.hold, values[KEYS[key]]
   if not value and not struck then return 0, 0 end
   local it = load_standing(value)
   local free = it.held <= now and not (hold.trial and it.trial > now)
@@ -183,10 +196,10 @@ end
 
 local function hold_by_hand(key, length, nick)
   if length == 0 then
-    call('DEL', KEYS[key])
+    put(KEYS[key], false)
     call('ZREM', KEYS[key + 1], nick)
   else
-    local it = load_standing(call('GET', KEYS[key]))
+    local it = load_standing(values[KEYS[key]])
     it.held = now + length
     save_standing(KEYS[key], it)
     list_as_held(KEYS[key + 1], nick, it.held)
@@ -201,7 +214,7 @@ local function apply(key, shape, token, stamp)
   for i = 1, #claims do
     logs[i] = load(KEYS[key + i], claims[i], stamp, action == 'C')
     -- A command that is sent again after a lost reply meets its own write.
-    if find(logs[i], token, 7, true) then return 0 end
+    if logs[i] ~= '' and find(logs[i], token, 7, true) then return 0 end
   end
 
   if action == 'X' then
@@ -219,7 +232,7 @@ local function apply(key, shape, token, stamp)
     local blocked, struck = action == 'L', false
     for i = 1, #claims do
       local claim = claims[i]
-      local left = wait(logs[i], claim, stamp, shape)
+      local left = #logs[i] >= claim.limit * claim.size and wait(logs[i], claim, stamp, shape) or 0
       if left > 0 then
         facts = facts or { 0, 0, 0, 0, 0, 0 }
         facts[2 + i] = left
@@ -239,7 +252,12 @@ local function apply(key, shape, token, stamp)
   for i = 1, #claims do
     local claim = claims[i]
     if not (facts and facts[2 + i] > 0) and shape.time < claim.window then
-      save(KEYS[key + i], claim, add(logs[i], claim, now + claim.window - shape.time, token, stamp))
+      local ends = now + claim.window - shape.time
+      if logs[i] == '' and is_plain(claim, stamp, 9) then
+        put(KEYS[key + i], token, ends)
+      else
+        save(KEYS[key + i], claim, add(logs[i], claim, ends, token, stamp))
+      end
     end
   end
   return facts or 0
@@ -275,14 +293,19 @@ end
 -- A plan of one claim on one place: a free key, or a plain window, needs no entries.
 local function claim_lone(key, token, window)
   local name = KEYS[key + 1]
-  local set = try('SET', name, token, 'NX', 'PX', window)
-  if set and set.ok then return 0 end
-  local left = call('PTTL', name)
-  if left > 0 then
-    local value = try('GET', name)
-    if value == token then return 0 end
-    if type(value) == 'string' and #value < ENTRY then return left end
+  local value = values[name]
+  if not value then
+    local set = try('SET', name, token, 'NX', 'PX', window)
+    if set then
+      values[name] = set.ok and token or false
+      return set.err or 0
+    end
+    -- A key of another type is not ours to overwrite.
+    value, values[name] = '', ''
   end
+  if value == token then return 0 end
+  local left = call('PTTL', name)
+  if left > 0 and #value < ENTRY then return left end
   local claim = { scope = SUBJECT, limit = 1, keep = 1, window = tonumber(window), size = ENTRY }
   return attempt(key, { action = 'C', time = 0, claims = { claim } }, token, NO_ID .. NO_ID .. NO_ID)
 end

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
@@ -29,6 +30,31 @@ impl Connection {
             Self::Single(connection) => command.query_async(connection).await,
             Self::Cluster(connection) => command.query_async(connection).await,
         }
+    }
+
+    /// Says of each `SET NX PX` whether it set its key. An error reply counts as not.
+    pub async fn set_if_free(&mut self, claims: Vec<[&[u8]; 3]>) -> RedisResult<Vec<bool>> {
+        let commands = claims.into_iter().map(|[key, value, expiry]| {
+            let mut command = Cmd::with_capacity(6, key.len() + 48);
+            command.arg("SET").arg(key).arg(value).arg("NX").arg("PX").arg(expiry);
+            command
+        });
+        let replies = match self {
+            Self::Single(connection) => {
+                let mut pipeline = redis::pipe();
+                commands.for_each(|command| _ = pipeline.add_command(command));
+                connection.send_packed_commands(&pipeline, 0, pipeline.len()).await?
+            }
+            // A Cluster's pipeline may touch one slot only.
+            Self::Cluster(_) => {
+                let send = |command| {
+                    let mut connection = self.clone();
+                    async move { connection.send(&command).await.unwrap_or(Value::Nil) }
+                };
+                join_all(commands.map(send)).await
+            }
+        };
+        Ok(replies.iter().map(|reply| *reply == Value::Okay).collect())
     }
 }
 

@@ -145,13 +145,9 @@ impl Link {
             .await
     }
 
-    async fn call<F>(
-        &self,
-        until: Instant,
-        send: impl FnOnce(Connection) -> F,
-    ) -> Result<(Value, u64), Fault>
+    pub(super) async fn call<T, F>(&self, until: Instant, send: impl FnOnce(Connection) -> F) -> Result<(T, u64), Fault>
     where
-        F: Future<Output = RedisResult<Value>>,
+        F: Future<Output = RedisResult<T>>,
     {
         let (connection, generation) = {
             let status = self.0.status();

@@ -67,7 +67,8 @@ impl<'a> Message<'a> {
     #[inline]
     pub fn validate(&self) -> Result<(), Error> {
         let others = self.room.len() | self.id.len() | self.attachment.len() | self.role.len();
-        let is_small = (self.nick.len().wrapping_sub(1) | others) < Self::MAX_FIELD && self.text.len() <= Self::MAX_TEXT;
+        let is_small = (self.nick.len().wrapping_sub(1) | others) < Self::MAX_FIELD
+            && self.text.len() <= Self::MAX_TEXT;
         if is_small { Ok(()) } else { self.validate_each_field() }
     }
 
@@ -83,7 +84,10 @@ impl<'a> Message<'a> {
         ];
         for (field, value, limit) in fields {
             if value.len() > limit {
-                return Err(Error::invalid(field, format!("is {} bytes long; the limit is {limit}", value.len())));
+                return Err(Error::invalid(
+                    field,
+                    format!("is {} bytes long; the limit is {limit}", value.len()),
+                ));
             }
         }
         if self.nick.is_empty() {

@@ -94,7 +94,9 @@ impl Plan<'_> {
     #[cfg(feature = "redis")]
     pub fn lone_claim(&self) -> Option<&Claim> {
         match self.claims[..] {
-            [claim @ Claim { scope: Scope::Subject, limit: 1, .. }] => (self.id.is_empty() && self.hold.is_none()).then_some(claim),
+            [claim @ Claim { scope: Scope::Subject, limit: 1, .. }] => {
+                (self.id.is_empty() && self.hold.is_none()).then_some(claim)
+            }
             _ => None,
         }
     }

@@ -61,7 +61,12 @@ impl Rulebook {
             return None;
         }
         let sender = Sender { namespace: &self.namespace, room: message.room, nick: message.nick };
-        Some(Lone { sender, text: message.text, is_exact: rules.matching == Match::Exact, claim: &rules.repeat })
+        Some(Lone {
+            sender,
+            text: message.text,
+            is_exact: rules.matching == Match::Exact,
+            claim: &rules.repeat,
+        })
     }
 
     /// The plan for a message that is within its limits.
@@ -181,9 +186,13 @@ impl RoomRules {
             strikes: matches!(scope, Scope::Subject | Scope::Near),
         };
         let policy::Rules { repeat, similar, raid, slow, mute, exempt } = rules;
-        let only_repeat = *rules == policy::Rules { repeat: repeat.clone(), ..policy::Rules::default() };
+        let only_repeat =
+            *rules == policy::Rules { repeat: repeat.clone(), ..policy::Rules::default() };
         Self {
-            is_lone: only_repeat && repeat.copies == 1 && !repeat.shadow && repeat.matching != Match::Folded,
+            is_lone: only_repeat
+                && repeat.copies == 1
+                && !repeat.shadow
+                && repeat.matching != Match::Folded,
             matching: repeat.matching,
             repeat: claim(Scope::Subject, repeat.window, repeat.copies, repeat.shadow),
             similar: similar.as_ref().map(|rule| {

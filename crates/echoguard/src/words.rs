@@ -14,9 +14,12 @@ pub(crate) fn for_each(bytes: &[u8], mut each: impl FnMut(u64)) {
         bytes[..length - 1].as_chunks().0.iter().for_each(|word| each(u64::from_le_bytes(*word)));
         u64::from_le_bytes(*last) >> (length.wrapping_neg() % 8 * 8)
     } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        u64::from(u32::from_le_bytes(*low)) | u64::from(u32::from_le_bytes(*high)) << ((length - 4) * 8)
+        u64::from(u32::from_le_bytes(*low))
+            | u64::from(u32::from_le_bytes(*high)) << ((length - 4) * 8)
     } else if length > 0 {
-        [0, length / 2, length - 1].into_iter().fold(0, |word, at| word | u64::from(bytes[at]) << (at * 8))
+        [0, length / 2, length - 1]
+            .into_iter()
+            .fold(0, |word, at| word | u64::from(bytes[at]) << (at * 8))
     } else {
         return;
     };

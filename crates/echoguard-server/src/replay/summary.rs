@@ -187,7 +187,10 @@ fn examples(log: &Log, policy: &Policy, judged: &Judged, rule: Rule) -> Vec<Exam
     };
     // A repeat that looks like no repeat is the one that an operator will be asked about.
     let is_padded = |&index: &usize| {
-        rule == Rule::Repeat && { let text = log.get(index).message.text; visible(text) != text }
+        rule == Rule::Repeat && {
+            let text = log.get(index).message.text;
+            visible(text) != text
+        }
     };
     let picked: BTreeSet<_> = picked.chain(of_rule().find(is_padded)).collect();
     picked.into_iter().filter_map(example).collect()

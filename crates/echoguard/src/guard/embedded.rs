@@ -94,7 +94,9 @@ impl Guard {
     /// Decides whether a message may be sent and, if so, starts its window, in one atomic step.
     pub fn check(&self, message: &Message<'_>) -> Result<Verdict, Error> {
         message.validate()?;
-        let claimed = self.prepare(message).and_then(|prepared| self.store.try_claim(prepared, self.store.now()));
+        let claimed = self
+            .prepare(message)
+            .and_then(|prepared| self.store.try_claim(prepared, self.store.now()));
         Ok(claimed.map_or_else(|| self.decide(message, Action::Check), rules::lone_verdict))
     }
 

@@ -52,7 +52,8 @@ fn shortest_unit(bytes: &[u8]) -> usize {
     let [first, _, ..] = *bytes else { return whole };
     // The second copy starts as the first does, by the middle at the latest.
     let starts = memchr::memchr_iter(first, &bytes[1..=whole / 2]).map(|at| at + 1);
-    let mut candidates = starts.filter(|&unit| bytes[whole - unit] == first && (whole as u32).is_multiple_of(unit as u32));
+    let mut candidates = starts
+        .filter(|&unit| bytes[whole - unit] == first && (whole as u32).is_multiple_of(unit as u32));
     candidates.find(|&unit| bytes[unit..] == bytes[..whole - unit]).unwrap_or(whole)
 }
 

@@ -89,7 +89,8 @@ impl Scan {
         let (ascii, low) = (!word & TOPS, word & !TOPS);
         let from = |least: u64| low + ONES * (0x80 - least);
         let spaces = from(0x20) & !from(0x21) & ascii;
-        self.untidy |= ((!from(0x20) | from(0x7f)) & ascii) | (spaces & (spaces << 8 | self.spaces >> 56));
+        self.untidy |=
+            ((!from(0x20) | from(0x7f)) & ascii) | (spaces & (spaces << 8 | self.spaces >> 56));
         self.other |= word & word << 1 & (!from(0x64) | from(0x6a)) & TOPS;
         self.spaces = spaces;
     }

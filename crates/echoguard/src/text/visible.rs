@@ -26,7 +26,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 #[inline(never)]
 fn unpad_or_rewrite(text: &str) -> Cow<'_, str> {
     let unpadded = text.trim_end_matches([' ', '\u{34f}', '\u{fe0f}', '\u{e0000}']);
-    if unpadded.len() < text.len() && is_plain(unpadded) { Cow::Borrowed(unpadded) } else { Cow::Owned(rewrite(text)) }
+    if unpadded.len() < text.len() && is_plain(unpadded) {
+        Cow::Borrowed(unpadded)
+    } else {
+        Cow::Owned(rewrite(text))
+    }
 }
 
 pub(super) fn rewrite(text: &str) -> String {

@@ -111,8 +111,11 @@ pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Res
 /// Reads objects as rows whose columns are dotted paths.
 #[derive(Default)]
 struct Objects {
-    /// For each path its place among the collector's names, and its uses.
-    known: HashMap<String, (usize, Vec<Use>)>,
+    /// Each path's place among the collector's names, and each place's uses.
+    places: HashMap<String, usize>,
+    uses: Vec<Vec<Use>>,
+    /// Rows mostly have the same keys in the same order, so this place is tried first.
+    expected: usize,
     path: String,
 }
 
@@ -124,6 +127,7 @@ impl Objects {
         collector: &mut Collector<'_>,
     ) -> anyhow::Result<()> {
         let mut row = Row::default();
+        self.expected = 0;
         match self.fill(&mut row, object, 1, collector) {
             Ok(()) => collector.add(line, &row),
             Err(_) if !object.starts_with('{') => collector.reject(line, "it is not a JSON object"),
@@ -163,29 +167,39 @@ impl Objects {
         result
     }
 
+    fn place(&mut self, collector: &mut Collector<'_>) -> Option<usize> {
+        if !self.places.contains_key(&self.path) {
+            let uses = collector.columns.uses(&self.path);
+            // Keys that are data, such as ids, would fill the memory.
+            if uses.is_empty() && self.uses.len() >= MAX_COLUMNS {
+                return None;
+            }
+            self.places.insert(self.path.clone(), self.uses.len());
+            self.uses.push(uses);
+            collector.names.push(self.path.clone());
+        }
+        self.places.get(&self.path).copied()
+    }
+
     fn offer<'a>(
         &mut self,
         row: &mut Row<'a>,
         value: &'a str,
         collector: &mut Collector<'_>,
     ) -> serde_json::Result<()> {
-        let Some((column, uses)) = self.known.get(&self.path) else {
-            let uses = collector.columns.uses(&self.path);
-            // Keys that are data, such as ids, would fill the memory.
-            if uses.is_empty() && self.known.len() >= MAX_COLUMNS {
-                return Ok(());
-            }
-            self.known.insert(self.path.clone(), (collector.names.len(), uses));
-            collector.names.push(self.path.clone());
-            return self.offer(row, value, collector);
+        let is_expected = collector.names.get(self.expected) == Some(&self.path);
+        let Some(column) = (if is_expected { Some(self.expected) } else { self.place(collector) })
+        else {
+            return Ok(());
         };
-        for &it in uses {
+        self.expected = column + 1;
+        for &it in &self.uses[column] {
             match value.as_bytes()[0] {
-                b'[' if it.0 == Field::Text => row.offer(it, *column, joined(value)?.into()),
+                b'[' if it.0 == Field::Text => row.offer(it, column, joined(value)?.into()),
                 // Exporters write `null` for a message with no text.
-                b'n' if it.0 == Field::Text => row.offer((it.0, usize::MAX), *column, "".into()),
+                b'n' if it.0 == Field::Text => row.offer((it.0, usize::MAX), column, "".into()),
                 b'[' | b'n' => {}
-                _ => row.offer(it, *column, scalar(value)?),
+                _ => row.offer(it, column, scalar(value)?),
             }
         }
         Ok(())
@@ -196,7 +210,9 @@ impl Objects {
 #[inline]
 fn scalar(value: &str) -> serde_json::Result<Cow<'_, str>> {
     match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(text) if text.contains('\\') => serde_json::from_str::<String>(value).map(Into::into),
+        Some(text) if memchr::memchr(b'\\', text.as_bytes()).is_some() => {
+            serde_json::from_str::<String>(value).map(Into::into)
+        }
         text => Ok(text.unwrap_or(value).into()),
     }
 }

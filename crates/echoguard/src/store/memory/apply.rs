@@ -40,14 +40,21 @@ impl MemoryStore {
     /// Checks a lone claim with one lock and one probe, unless its key needs a log. Returns the
     /// wait, and whether the store is degraded.
     #[inline(always)]
-    pub fn try_claim(&self, Prepared { subject, window_ms }: Prepared, now: u64) -> Option<(u64, bool)> {
+    pub fn try_claim(
+        &self,
+        Prepared { subject, window_ms }: Prepared,
+        now: u64,
+    ) -> Option<(u64, bool)> {
         let mut shard = self.lock(subject.shard);
         self.hints[subject.shard].update(shard.table.whereabouts());
         let now = shard.advance(now);
         if window_ms > LONGEST_WINDOW || shard.log(subject.key).is_some() {
             return None;
         }
-        Some((shard.claim_plain(subject.key, now, now + window_ms, self.budget), shard.degraded_until > now))
+        Some((
+            shard.claim_plain(subject.key, now, now + window_ms, self.budget),
+            shard.degraded_until > now,
+        ))
     }
 
     pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
@@ -181,8 +188,11 @@ impl Step<'_, '_> {
         let now = self.locked.now;
         for ((claim, digest), wait) in self.plan.claims.iter().zip(self.keys).zip(outcome.waits) {
             if wait == 0 && age < claim.window_ms {
-                let sketch =
-                    if claim.scope == Scope::Near { self.plan.sketch.clone().map(Box::new) } else { None };
+                let sketch = if claim.scope == Scope::Near {
+                    self.plan.sketch.clone().map(Box::new)
+                } else {
+                    None
+                };
                 let entry = Entry { end: now + claim.window_ms - age, stamp: self.stamp, sketch };
                 self.locked.shard(digest).record(digest.key, claim, entry, now, self.budget);
             }

@@ -1,4 +1,6 @@
 //! Keyed digests, which stand in for names and texts everywhere in the embedded store.
+//!
+//! Snapshots hold them, so a change to what is hashed is a change of format.
 
 use std::hash::Hasher;
 
@@ -72,13 +74,19 @@ impl Secret {
     }
 
     #[inline(always)]
-    fn watched(&self, domain: Domain, sender: &Sender<'_>, text: &str, mut watch: impl FnMut(u64)) -> Digest {
+    fn watched(
+        &self,
+        domain: Domain,
+        sender: &Sender<'_>,
+        text: &str,
+        mut watch: impl FnMut(u64),
+    ) -> Digest {
         let Sender { namespace, room, nick } = sender;
         let mut hasher = SipHasher13::new_with_key(&self.0);
         words::for_each(text.as_bytes(), |word| {
- hasher.write_u64(word);
- watch(word);
- });
+            hasher.write_u64(word);
+            watch(word);
+        });
         words::for_each(nick.as_bytes(), |word| hasher.write_u64(word));
         words::for_each(room.as_bytes(), |word| hasher.write_u64(word));
         words::for_each(namespace.as_bytes(), |word| hasher.write_u64(word));

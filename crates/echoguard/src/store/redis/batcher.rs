@@ -93,7 +93,12 @@ async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Recei
     }
 }
 
-async fn send(link: &Link, clock: Option<&ManualClock>, refused_percent: &AtomicUsize, mut jobs: Vec<Job>) {
+async fn send(
+    link: &Link,
+    clock: Option<&ManualClock>,
+    refused_percent: &AtomicUsize,
+    mut jobs: Vec<Job>,
+) {
     let (until, now) = (jobs[0].until, super::time_argument(clock));
     let count = jobs.len();
     if refused_percent.load(Relaxed) < MOSTLY_FREE_PERCENT {
@@ -106,8 +111,12 @@ async fn send(link: &Link, clock: Option<&ManualClock>, refused_percent: &Atomic
     let mut results: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
     results.sort_unstable_by_key(|(place, _)| *place);
 
-    let refused = results.iter().filter(|(_, result)| result.as_ref().is_ok_and(|outcome| outcome.waits[0] > 0)).count();
-    refused_percent.store((refused_percent.load(Relaxed) * 7 + refused.min(count) * 100 / count) / 8, Relaxed);
+    let refused = results
+        .iter()
+        .filter(|(_, result)| result.as_ref().is_ok_and(|outcome| outcome.waits[0] > 0))
+        .count();
+    refused_percent
+        .store((refused_percent.load(Relaxed) * 7 + refused.min(count) * 100 / count) / 8, Relaxed);
 
     let mut results = results.into_iter().map(|(_, result)| result);
     for job in jobs {
@@ -118,15 +127,20 @@ async fn send(link: &Link, clock: Option<&ManualClock>, refused_percent: &Atomic
 /// A lone claim on a free key is all done by `SET NX`, at half the cost of the same in a script.
 /// Answers those, and returns the rest. A key that is not free has not been touched.
 async fn settle_free_keys(link: &Link, until: Instant, jobs: Vec<Job>) -> Vec<Job> {
-    let (lone, mut rest): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
+    let (lone, mut rest): (Vec<_>, Vec<_>) =
+        jobs.into_iter().partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
     if lone.is_empty() {
         return rest;
     }
     let claims: Vec<_> = lone.iter().filter_map(|job| job.ops[0].as_lone()).collect();
-    let replies = link.call(until, |mut connection| async move { connection.set_if_free(claims).await }).await;
+    let replies = link
+        .call(until, |mut connection| async move { connection.set_if_free(claims).await })
+        .await;
     for (place, job) in lone.into_iter().enumerate() {
         match &replies {
-            Ok((was_set, _)) if was_set[place] => drop(job.reply.send([Ok(Outcome::default())].into())),
+            Ok((was_set, _)) if was_set[place] => {
+                drop(job.reply.send([Ok(Outcome::default())].into()))
+            }
             Ok(_) => rest.push(job),
             Err(fault) => drop(job.reply.send([Err(fault.clone())].into())),
         }

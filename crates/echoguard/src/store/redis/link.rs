@@ -145,7 +145,11 @@ impl Link {
             .await
     }
 
-    pub(super) async fn call<T, F>(&self, until: Instant, send: impl FnOnce(Connection) -> F) -> Result<(T, u64), Fault>
+    pub(super) async fn call<T, F>(
+        &self,
+        until: Instant,
+        send: impl FnOnce(Connection) -> F,
+    ) -> Result<(T, u64), Fault>
     where
         F: Future<Output = RedisResult<T>>,
     {

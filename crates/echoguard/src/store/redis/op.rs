@@ -35,7 +35,8 @@ impl Op {
     /// The key, the token and the window of a lone claim.
     pub(super) fn as_lone(&self) -> Option<[&[u8]; 3]> {
         let [key, token, window] = self.ends[..] else { return None };
-        Some([&self.bytes[..key], &self.bytes[key..token], &self.bytes[token..window]]).filter(|_| self.key_count == 1)
+        Some([&self.bytes[..key], &self.bytes[key..token], &self.bytes[token..window]])
+            .filter(|_| self.key_count == 1)
     }
 
     fn parts(&self) -> impl Iterator<Item = &[u8]> {

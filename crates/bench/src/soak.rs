@@ -23,6 +23,7 @@ struct Counts {
     /// Repeats that passed at the node that took the first copy, and at the other.
     repeats_passed: [u64; 2],
     slowest: Duration,
+    /// Of a first copy. Repeats stay degraded until the windows of the outage have ended.
     last_degraded: Option<Instant>,
 }
 
@@ -46,7 +47,7 @@ async fn caller(number: usize, nodes: &[Node; 2], counts: &Mutex<Counts>, done: 
             let (mut counts, allowed) = (counts.lock().unwrap(), verdict["allowed"] == true);
             counts.slowest = counts.slowest.max(start.elapsed());
             counts.last_degraded =
-                (verdict["degraded"] == true).then(Instant::now).or(counts.last_degraded);
+                (copy == 0 && verdict["degraded"] == true).then(Instant::now).or(counts.last_degraded);
             counts.firsts += u64::from(copy == 0);
             counts.firsts_refused += u64::from(copy == 0 && !allowed);
             counts.repeats_passed[node] += u64::from(copy > 0 && allowed);

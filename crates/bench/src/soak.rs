@@ -46,8 +46,9 @@ async fn caller(number: usize, nodes: &[Node; 2], counts: &Mutex<Counts>, done: 
                 serde_json::from_slice(&reply.expect("no request hangs").body).unwrap();
             let (mut counts, allowed) = (counts.lock().unwrap(), verdict["allowed"] == true);
             counts.slowest = counts.slowest.max(start.elapsed());
-            counts.last_degraded =
-                (copy == 0 && verdict["degraded"] == true).then(Instant::now).or(counts.last_degraded);
+            counts.last_degraded = (copy == 0 && verdict["degraded"] == true)
+                .then(Instant::now)
+                .or(counts.last_degraded);
             counts.firsts += u64::from(copy == 0);
             counts.firsts_refused += u64::from(copy == 0 && !allowed);
             counts.repeats_passed[node] += u64::from(copy > 0 && allowed);

@@ -69,6 +69,10 @@ fn rows_come_in_any_order_and_keep_their_lines() {
             expected
         );
     }
+    assert_eq!(
+        waits("Chat of room 7,,\n\ntime,nick,message\n1,ann,x\n2,ann,x", &[]),
+        [(4, 0), (5, 119)]
+    );
     assert_eq!(waits("sep=;\rtime;nick;message\r1,5;ann;x\r2;ann;x\r", &[]), [(3, 0), (4, 120)]);
     assert_eq!(
         waits(

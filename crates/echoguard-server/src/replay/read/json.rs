@@ -61,7 +61,7 @@ fn list_in(object: &str) -> serde_json::Result<Option<&str>> {
 
 pub fn is_lines(opening: &[&[u8]]) -> bool {
     let is_message = |line: &&[u8]| matches!(list_in(&String::from_utf8_lossy(line)), Ok(None));
-    !opening[0].ends_with(b"[") && opening.iter().any(is_message)
+    !opening[0].ends_with(b"[") && opening.iter().take(2).any(is_message)
 }
 
 pub fn is_document(first_line: &[u8]) -> bool {

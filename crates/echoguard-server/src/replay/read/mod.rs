@@ -21,6 +21,9 @@ use super::options::Format;
 const NOT_UTF8: &str =
     "it is not UTF-8; name the file's encoding with --encoding, such as gbk or windows-1252";
 
+/// How far into a file its format and its headings are looked for.
+const OPENING_LINES: usize = 12;
+
 #[derive(Default)]
 pub struct Reading {
     pub log: Log,
@@ -40,9 +43,8 @@ pub fn read(
     decoder.encoding(format.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
     let mut input = BufReader::with_capacity(1 << 16, decoder.build(input));
 
-    // Two lines that are not blank are enough to tell the formats apart.
     let (mut opening, mut lines) = (Vec::new(), Vec::new());
-    while lines.len() < 2 {
+    while lines.len() < OPENING_LINES {
         let start = opening.len();
         if input.read_until(b'\n', &mut opening)? == 0 {
             break;
@@ -71,8 +73,8 @@ pub fn read(
         input.read_to_end(&mut opening)?;
         json::read_document(&opening, &mut collector)?;
     } else {
-        let dialect = table::Dialect::of(first, &collector.columns);
-        table::read(Cursor::new(opening).chain(input), dialect, &mut collector)?;
+        let dialect = table::Dialect::of(&opening, &collector.columns);
+        table::read(opening[dialect.preamble_bytes..].chain(input), dialect, &mut collector)?;
     }
     collector.finish()
 }

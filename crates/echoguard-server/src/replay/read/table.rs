@@ -4,36 +4,53 @@ use std::io::Read;
 
 use csv::{ByteRecord, Position, ReaderBuilder, StringRecord, Terminator};
 
-use super::NOT_UTF8;
 use super::collector::{Collector, Row};
 use super::columns::{Columns, Field, Use};
+use super::{NOT_UTF8, OPENING_LINES};
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
     delimiter: u8,
     line_end: u8,
-    /// Excel's `sep=;` stands before the headings.
-    has_hint: bool,
+    /// What stands above the headings, such as a title or Excel's `sep=;`.
+    pub preamble_bytes: usize,
+    preamble_lines: u64,
 }
 
 impl Dialect {
-    /// The delimiter is the one under which the most headings are known.
-    pub fn of(first_line: &[u8], columns: &Columns<'_>) -> Self {
-        let heading = first_line.split(|&byte| byte == b'\r').next().unwrap_or_default();
-        let line_end = if heading.len() < first_line.len() { b'\r' } else { b'\n' };
-        if let [b's', b'e', b'p', b'=', delimiter] = *heading {
-            return Self { delimiter, line_end, has_hint: true };
-        }
-        let heading = String::from_utf8_lossy(heading);
-        let merit = |&delimiter: &u8| {
-            let names = || heading.split(char::from(delimiter)).map(|name| name.trim_matches('"'));
-            (names().filter(|name| !columns.uses(name).is_empty()).count(), names().count())
+    /// The headings are the first line that has every column needed, under some delimiter.
+    pub fn of(opening: &[u8], columns: &Columns<'_>) -> Self {
+        let first_end =
+            opening.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(opening.len());
+        let line_end = if matches!(opening[first_end..], [b'\r', next, ..] if next != b'\n') {
+            b'\r'
+        } else {
+            b'\n'
         };
-        Self {
-            delimiter: b"|;\t,".iter().copied().max_by_key(merit).unwrap_or(b','),
-            line_end,
-            has_hint: false,
+        let (mut best, mut preamble_bytes) = (None, 0);
+        for (line, preamble_lines) in
+            opening.split_inclusive(|&byte| byte == line_end).zip(0..).take(OPENING_LINES)
+        {
+            let text = String::from_utf8_lossy(line);
+            for delimiter in *b",\t;|" {
+                let names: Vec<_> = text
+                    .split(char::from(delimiter))
+                    .map(|name| name.trim().trim_matches('"'))
+                    .collect();
+                let dialect = Self { delimiter, line_end, preamble_bytes, preamble_lines };
+                if columns.require(&names).is_ok() {
+                    return dialect;
+                }
+                // Failing that, the error should list the likeliest headings.
+                let merit = (
+                    names.iter().filter(|name| !columns.uses(name).is_empty()).count(),
+                    if preamble_lines == 0 { names.len() } else { 0 },
+                );
+                best = best.filter(|(most, _)| *most >= merit).or(Some((merit, dialect)));
+            }
+            preamble_bytes += line.len();
         }
+        best.expect("the opening has a line").1
     }
 }
 
@@ -51,8 +68,7 @@ pub fn read(
         .has_headers(false)
         .flexible(true);
     let mut reader = builder.buffer_capacity(1 << 16).from_reader(input.chain(&line_end[..]));
-    let (mut bytes, mut uses, mut skip_hint) =
-        (ByteRecord::new(), Vec::<(usize, Use)>::new(), dialect.has_hint);
+    let (mut bytes, mut uses) = (ByteRecord::new(), Vec::<(usize, Use)>::new());
     while reader.read_byte_record(&mut bytes)? {
         let breaks = memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64;
         let (earliest, end) = (bytes.position().map_or(1, Position::line), reader.position());
@@ -61,6 +77,7 @@ pub fn read(
         } else {
             end.record()
         };
+        let line = line + dialect.preamble_lines;
         let record = match StringRecord::from_byte_record(bytes) {
             Ok(record) => record,
             Err(error) => {
@@ -81,7 +98,7 @@ pub fn read(
             })
         };
         let cells = || (0..record.len()).filter_map(cell);
-        if record.as_slice().trim_ascii().is_empty() || std::mem::take(&mut skip_hint) {
+        if record.as_slice().trim_ascii().is_empty() {
             // Not a row.
         } else if collector.names.is_empty() {
             collector.names = cells().map(Into::into).collect();

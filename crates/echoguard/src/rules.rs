@@ -228,10 +228,12 @@ impl RoomRules {
         let raid = self.raid.as_ref().filter(|_| !plan.sender.room.is_empty());
         let needs_folding = self.matching == Match::Folded || similar.is_some() || raid.is_some();
         let letters = needs_folding.then(|| Folded::letters(&visible));
-        // Sketched as it stands: a wall of one emote is long, and a tail changes little of it.
-        let varied =
-            similar.zip(letters.as_ref()).filter(|((_, least), letters)| letters.length >= *least);
-        let near = varied.map(|((claim, _), letters)| (claim, Sketch::new(&letters.text)));
+        let near = similar.zip(letters.as_ref()).and_then(|((claim, least), letters)| {
+            let abridged = (letters.length >= *least).then(|| Folded::abridged(&visible))?;
+            // Not collapsed: a wall of one emote is long, and a tail changes little of it.
+            let letters = abridged.as_ref().unwrap_or(letters);
+            (letters.length >= *least).then(|| (claim, Sketch::new(&letters.text)))
+        });
         let mut folded = letters.map(Folded::collapse);
         let length = folded.as_ref().map_or(0, |folded| folded.length);
         let opens_exempt =

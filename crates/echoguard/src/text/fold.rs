@@ -1,6 +1,6 @@
 //! The `folded` level: a repeat in disguise compares equal.
 
-use super::letters;
+use super::{letters, references};
 
 /// Text with its letters folded and its white space dropped.
 pub(crate) struct Folded {
@@ -18,6 +18,11 @@ impl Folded {
         }
         let blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
         Self { length: text.chars().count() + blanks, text }
+    }
+
+    /// The same with stand-ins for links and mentions, if there are any.
+    pub fn abridged(visible: &str) -> Option<Self> {
+        references::abridge(visible).map(|abridged| Self::letters(&abridged))
     }
 
     /// Takes out stretched runs and self-repetition, which completes the `folded` form.
@@ -69,8 +74,8 @@ fn shorten_runs(text: &mut String) -> bool {
         run = if c == last { run + 1 } else { 1 };
         last = c;
         let half_a_flag = ('\u{1f1e6}'..='\u{1f1ff}').contains(&c);
-        // Part III is not part II.
-        run <= 2 || (c == 'i' && run == 3) || c.is_numeric() || half_a_flag
+        // Part III is not part II, and in code `===` is not `==`.
+        run <= 2 || (matches!(c, 'i' | '=') && run == 3) || c.is_numeric() || half_a_flag
     });
     text.len() < before
 }

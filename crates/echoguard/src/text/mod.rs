@@ -3,6 +3,7 @@
 mod fold;
 mod letters;
 mod plain;
+mod references;
 mod sketch;
 mod visible;
 
@@ -32,7 +33,10 @@ pub fn compared(text: &str, level: Match) -> Cow<'_, str> {
 
 /// Whether the `similar` rule takes two texts for variations on one another.
 pub fn similar(a: &str, b: &str) -> bool {
-    let sketch = |text| Sketch::new(&letters::fold(&visible(text)));
+    let sketch = |text| {
+        let visible = visible(text);
+        Sketch::new(&Folded::abridged(&visible).unwrap_or_else(|| Folded::letters(&visible)).text)
+    };
     sketch(a).is_near(&sketch(b))
 }
 

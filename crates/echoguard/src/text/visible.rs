@@ -40,7 +40,8 @@ pub(super) fn rewrite(text: &str) -> String {
 fn drop_undrawn(text: &str) -> String {
     let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     let mut drawn = String::with_capacity(text.len());
-    let mut joiner = None;
+    // The last character that is not a mark: NFC reorders marks, so none of them may decide.
+    let (mut joiner, mut base) = (None, ' ');
     let mut rest = text.chars();
     while let Some(c) = rest.next() {
         if c == JOINER || c == NON_JOINER {
@@ -50,12 +51,9 @@ fn drop_undrawn(text: &str) -> String {
         if (c.is_control() && !c.is_whitespace()) || (!c.is_ascii() && ignorable.contains(c)) {
             continue;
         }
-        if let Some(joiner) = joiner.take()
-            && drawn.chars().next_back().is_some_and(|before| joins(before, joiner, c))
-        {
-            drawn.push(joiner);
-        }
+        drawn.extend(joiner.take().filter(|&joiner| joins(base, joiner, c)));
         drawn.push(c);
+        base = if is_in(GeneralCategoryGroup::Mark, c) { base } else { c };
         if c == BLACK_FLAG {
             // The loop meets these tags again, and drops them like any others.
             drawn.push_str(flag_tags(rest.as_str()));
@@ -70,16 +68,18 @@ fn joins(before: char, joiner: char, after: char) -> bool {
     let skin_tone = CodePointSetData::new::<EmojiModifier>();
     let emoji =
         (pictograph.contains(before) || skin_tone.contains(before)) && pictograph.contains(after);
-    (emoji && joiner == JOINER) || (is_shaped(before) && is_shaped(after))
+    (emoji && joiner == JOINER)
+        || (is_shaped(before) && (is_shaped(after) || is_in(GeneralCategoryGroup::Mark, after)))
 }
 
-/// A letter or sign of a script whose shapes depend on their neighbours.
+fn is_in(group: GeneralCategoryGroup, c: char) -> bool {
+    group.contains(CodePointMapData::<GeneralCategory>::new().get(c))
+}
+
+/// A letter of a script whose shapes depend on their neighbours.
 fn is_shaped(c: char) -> bool {
-    let category = CodePointMapData::<GeneralCategory>::new().get(c);
-    let arabic_vowel = ('\u{64b}'..='\u{65f}').contains(&c);
-    GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Mark).contains(category)
-        && (arabic_vowel
-            || CodePointMapData::<Script>::new().get(c) == Script::Arabic
+    is_in(GeneralCategoryGroup::Letter, c)
+        && (CodePointMapData::<Script>::new().get(c) == Script::Arabic
             || CodePointMapData::<JoiningType>::new().get(c) == JoiningType::DualJoining
             || CodePointMapData::<IndicSyllabicCategory>::new().get(c)
                 != IndicSyllabicCategory::Other)

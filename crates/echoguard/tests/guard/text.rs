@@ -33,6 +33,7 @@ fn text_that_looks_identical_is_the_same() {
         ("\u{200b}", " "),
         ("❤", "❤\u{fe0f}"),
         ("👍", "👍\u{200d}"),
+        ("क\u{308}\u{94d}\u{200d}ष", "क\u{94d}\u{308}\u{200d}ष"),
     ];
     assert_pairs(Match::Visible, true, &pairs);
     assert_pairs(Match::Folded, true, &pairs);
@@ -156,6 +157,39 @@ fn the_presets_stop_disguised_floods() {
             }
         }
     }
+}
+
+#[test]
+fn a_link_or_a_mention_is_one_word() {
+    let passes = |opening: &str, endings: [&str; 3]| {
+        let (guard, _) = embedded("preset = 'community'");
+        endings.iter().all(|ending| guard.allows("ann", &format!("{opening}{ending}")))
+    };
+    let replies = ["which one do you mean?", "thanks, that has fixed it", "good night to you"];
+    for name in [
+        "<@123456789012345678> ",
+        "<:wave:123456789012345678>",
+        "@a_dragonslayer_77 ",
+        "a_dragonslayer_77: ",
+    ] {
+        assert!(passes(name, ["yes", "thanks!", "no idea"]) && passes(name, replies), "{name}");
+    }
+    assert!(passes(
+        "",
+        ["<@123456789012345678> hi", "<@123456789012345679> hi", "<@123456789012345670> hi"]
+    ));
+    assert!(passes("https://example.org/wiki/", ["Paris", "Hedgehog", "Tea"]));
+    assert!(passes("see https://example.org/project/issues/", ["101", "102", "103"]));
+
+    assert!(!passes("https://example.org/free-coins ", ["xqzt", "mmwp", "71"]));
+    assert!(!passes(
+        "Get free followers for your channel at https://example.org/?",
+        ["a", "b", "c"]
+    ));
+    assert!(!passes(
+        "get free followers at my channel ",
+        ["@ann", "@bob", "<@123456789012345678>"]
+    ));
 }
 
 const AWKWARD: &str = "[ae1 \t\r\n\u{a0}\u{ad}\u{301}\u{316}\u{34f}\u{200c}\u{200d}\u{2800}\u{fe0f}👩🚀🏴\u{e0067}\u{e007f}بक्ᄀ\u{1161}ＧЖ²]{0,12}";

@@ -145,8 +145,13 @@ impl Outcome {
         self.held > 0 || self.full(plan).any(|claim| !claim.trial)
     }
 
+    /// Whether a claim that earns strikes stops it.
+    pub fn earns_strike(&self, plan: &Plan<'_>) -> bool {
+        self.full(plan).any(|claim| claim.strikes && !claim.trial)
+    }
+
     /// The claims that have no free place.
-    pub fn full<'p>(&self, plan: &'p Plan<'_>) -> impl Iterator<Item = &'p Claim> {
+    fn full<'p>(&self, plan: &'p Plan<'_>) -> impl Iterator<Item = &'p Claim> {
         plan.claims.iter().zip(self.waits).filter(|(_, wait)| *wait > 0).map(|(claim, _)| *claim)
     }
 }

@@ -2,12 +2,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::fallback::Fallback;
+use super::fallback::{Fallback, combine};
 use crate::plan::{Action, Outcome, Plan, Sender};
 use crate::redis::{Address, Health, Link, State};
 use crate::rules::{self, Rulebook};
 use crate::store::memory::{MemoryStore, Settings};
-use crate::store::redis::{Few, RedisStore};
+use crate::store::redis::{Few, RedisStore, Request};
 use crate::{Error, ManualClock, Message, Muted, Policy, Stats, Verdict};
 
 /// What a check does while Redis is away, frozen or full.
@@ -222,25 +222,17 @@ impl RedisGuard {
         messages.iter().try_for_each(Message::validate)?;
         let plans: Few<Plan<'_>> =
             messages.iter().map(|message| self.rules.plan(message)).collect();
-        let early: Few<Option<Outcome>> =
-            plans.iter().map(|plan| self.stores.answer_early(plan, action)).collect();
-        let open: Few<&Plan<'_>> = plans
-            .iter()
-            .zip(&early)
-            .filter(|(_, early)| early.is_none())
-            .map(|(plan, _)| plan)
+        let is_exempt = |plan: &Plan<'_>| plan.claims.is_empty() && plan.hold.is_none();
+        let requests: Few<Request<'_>> = (plans.iter().filter(|plan| !is_exempt(plan)))
+            .map(|plan| Request { plan, action, objection: self.stores.fallback.objection(plan) })
             .collect();
-        let mut replies = self.stores.redis.apply(&open, action).await.into_iter();
-        let verdicts = plans.iter().zip(early).map(|(plan, early)| {
-            let outcome = match early {
-                Some(outcome) => outcome,
-                None => self.stores.settle(
-                    plan,
-                    action,
-                    replies.next().expect("one reply for each open plan"),
-                )?,
-            };
-            Ok(rules::verdict(plan, &outcome))
+        let mut replies = requests.iter().zip(self.stores.redis.apply(&requests).await);
+        let verdicts = plans.iter().map(|plan| {
+            if is_exempt(plan) {
+                return Ok(Verdict::default());
+            }
+            let (request, reply) = replies.next().expect("one reply for each request");
+            Ok(rules::verdict(plan, &self.stores.settle(request, reply)?))
         });
         verdicts.collect()
     }
@@ -248,7 +240,8 @@ impl RedisGuard {
     async fn write(&self, message: &Message<'_>, action: Action) -> Result<(), Error> {
         message.validate()?;
         let plan = self.rules.plan(message);
-        self.stores.redis.apply(&[&plan], action).await.remove(0)?;
+        let request = Request { plan: &plan, action, objection: None };
+        self.stores.redis.apply(&[request]).await.remove(0)?;
         self.stores.fallback.store.apply(&plan, action);
         Ok(())
     }
@@ -261,22 +254,18 @@ impl RedisGuard {
 }
 
 impl Stores {
-    fn answer_early(&self, plan: &Plan<'_>, action: Action) -> Option<Outcome> {
-        if plan.claims.is_empty() && plan.hold.is_none() {
-            return Some(Outcome::default());
-        }
-        self.fallback.object(plan, action)
-    }
-
     fn settle(
         &self,
-        plan: &Plan<'_>,
-        action: Action,
+        &Request { plan, action, objection }: &Request<'_>,
         reply: Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
         match (reply, self.on_outage) {
-            (Ok(outcome), OnOutage::Fallback) if action == Action::Check => {
-                self.fallback.note(plan, &outcome);
+            (Ok(shared), OnOutage::Fallback) => {
+                let outcome = objection.map_or(shared, |objection| combine(shared, objection));
+                // Noting the node's own hold again would lengthen it by a round trip.
+                if action == Action::Check && objection.is_none_or(|it| it.held == 0) {
+                    self.fallback.note(plan, &outcome);
+                }
                 Ok(outcome)
             }
             (Err(Error::Unavailable(_)), OnOutage::Fallback) => {

@@ -160,10 +160,7 @@ impl Step<'_, '_> {
                 standing.report(hold, now, outcome);
             }
             let free = outcome.held == 0 && !outcome.held_on_trial;
-            if free
-                && hold.strikes > 0
-                && outcome.full(plan).any(|claim| claim.strikes && !claim.trial)
-            {
+            if free && hold.strikes > 0 && outcome.earns_strike(plan) {
                 if commit {
                     shard.update_standing(key, now, self.budget, |it| {
                         it.strike(hold, &plan.sender, now, outcome)

@@ -86,6 +86,11 @@ impl FromStr for Address {
         let (transport, kind) = scheme.split_once('+').unwrap_or((scheme, ""));
         let (userinfo, rest) =
             rest.rsplit_once('@').filter(|_| !rest.starts_with('/')).unwrap_or(("", rest));
+        if userinfo.split_once('?').is_some_and(|(_, query)| query.contains('=')) {
+            return Err(malformed(
+                "has an @ after its options; in a password, write @ as %40 and ? as %3F",
+            ));
+        }
         let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
@@ -227,6 +232,7 @@ mod tests {
             "redis://secret@a",
             "redis://a/secret",
             "redis://a?secret",
+            "redis://a:1?pass=x@secret",
             "redis+sentinel://:secret@a",
         ] {
             let error = url.parse::<Address>().unwrap_err().to_string();

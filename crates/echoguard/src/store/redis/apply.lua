@@ -184,8 +184,9 @@ local function judge_standing(key, shape, token, stamp, struck)
   local free = it.held <= now and not (hold.trial and it.trial > now)
   if struck and free and hold.strikes > 0 and not find(it.strikes, token, 1, true) then
     strike(it, hold, token)
-    if shape.action == 'C' then
-      save_standing(KEYS[key], it)
+    if shape.action ~= 'L' then
+      -- A full Redis takes no strike, and the refusal stands without it.
+      if not pcall(save_standing, KEYS[key], it) then return 0, 0 end
       if it.held > now then list_as_held(KEYS[key + 1], sub(stamp, shape.nick_at), it.held) end
     end
   end
@@ -207,6 +208,8 @@ local function hold_by_hand(key, length, nick)
   return 0
 end
 
+-- The actions are Check, Look, Record, X for release and Hold. A check that the node has Vetoed,
+-- or vetoed with a Strike, records no entry.
 local function apply(key, shape, token, stamp)
   local action, claims = shape.action, shape.claims
   if action == 'H' then return hold_by_hand(key + 1, shape.time, stamp) end
@@ -229,7 +232,7 @@ local function apply(key, shape, token, stamp)
     if logs[1] and logs[1] ~= '' and sub(stamp, 9, 16) ~= NO_ID and find(logs[1], sub(stamp, 1, 16), 1, true) then
       return { REPLAYED }
     end
-    local blocked, struck = action == 'L', false
+    local blocked, struck = action ~= 'C', action == 'S'
     for i = 1, #claims do
       local claim = claims[i]
       local left = #logs[i] >= claim.limit * claim.size and wait(logs[i], claim, stamp, shape) or 0

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use futures_util::future::join_all;
+use futures_util::future::{FutureExt, join_all};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use redis::Value;
 use smallvec::SmallVec;
@@ -20,6 +20,8 @@ static APPLY: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("appl
 
 /// Small enough that Redis works on one batch while this side prepares the next.
 const BATCH: usize = 64;
+/// More wait in the queue, where running out of time is not taken for a dead connection.
+const PLANS_IN_FLIGHT: usize = 8 * BATCH;
 const BATCHES_IN_FLIGHT: usize = 8;
 const QUEUE: usize = 65_536;
 /// With more refusals than this, trying `SET NX` first costs more than it saves.
@@ -74,12 +76,12 @@ impl Batcher {
 
 async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Receiver<Job>) {
     let refused_percent = AtomicUsize::new(0);
-    let mut in_flight = FuturesUnordered::new();
+    let (mut in_flight, mut plans) = (FuturesUnordered::new(), 0);
     loop {
         tokio::select! {
             biased;
-            Some(()) = in_flight.next() => {}
-            first = queue.recv(), if in_flight.len() < BATCHES_IN_FLIGHT => {
+            Some(answered) = in_flight.next() => plans -= answered,
+            first = queue.recv(), if in_flight.len() < BATCHES_IN_FLIGHT && plans < PLANS_IN_FLIGHT => {
                 let Some(first) = first else { return };
                 let mut ops = first.ops.len();
                 let mut jobs = vec![first];
@@ -87,7 +89,8 @@ async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Recei
                     ops += job.ops.len();
                     jobs.push(job);
                 }
-                in_flight.push(send(&link, clock.as_ref(), &refused_percent, jobs));
+                plans += ops;
+                in_flight.push(send(&link, clock.as_ref(), &refused_percent, jobs).map(move |()| ops));
             }
         }
     }

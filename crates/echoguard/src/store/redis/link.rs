@@ -157,14 +157,18 @@ impl Link {
             let status = self.0.status();
             (status.connection.clone()?, status.generation)
         };
+        let queued_too_long = || Fault {
+            kind: Kind::Declined,
+            cause: "commands wait too long for their turn".into(),
+        };
         let sent = Instant::now();
+        if sent >= until {
+            return Err(queued_too_long());
+        }
         let fault = match timeout_at(until, send(connection)).await {
             Ok(Ok(value)) => return Ok((value, generation)),
             Ok(Err(error)) => Fault::from_error(&error, self.0.address.is_cluster()),
-            Err(_) if sent.elapsed() * 2 < self.0.deadline => Fault {
-                kind: Kind::Declined,
-                cause: "commands wait too long for their turn".into(),
-            },
+            Err(_) if sent.elapsed() * 2 < self.0.deadline => queued_too_long(),
             Err(_) => Fault::away(format!("no reply within {:?}", self.0.deadline)),
         };
         Err(self.report(fault, generation))

@@ -28,6 +28,13 @@ use crate::{Error, ManualClock};
 
 static HELD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("held.lua")));
 
+pub(crate) struct Request<'a> {
+    pub plan: &'a Plan<'a>,
+    pub action: Action,
+    /// What the node knows and Redis may not. A check with one records nothing but a strike.
+    pub objection: Option<Outcome>,
+}
+
 pub(crate) struct RedisStore {
     encoder: Encoder,
     batcher: Batcher,
@@ -56,12 +63,12 @@ impl RedisStore {
         &self.batcher.link
     }
 
-    /// One result for each plan, as if they were applied one by one.
-    pub async fn apply(&self, plans: &[&Plan<'_>], action: Action) -> Few<Result<Outcome, Error>> {
-        if plans.is_empty() {
+    /// One result for each request, as if they were applied one by one.
+    pub async fn apply(&self, requests: &[Request<'_>]) -> Few<Result<Outcome, Error>> {
+        if requests.is_empty() {
             return Few::new();
         }
-        let ops = plans.iter().map(|plan| self.encoder.plan(plan, action)).collect();
+        let ops = requests.iter().map(|request| self.encoder.plan(request)).collect();
         self.batcher.run(ops).await.into_iter().map(|result| result.map_err(Error::from)).collect()
     }
 
@@ -123,7 +130,11 @@ mod tests {
             let send_twice = async |id| {
                 let plan =
                     book.plan(&Message::new(nick, "a message of more than twenty letters").id(id));
-                let op = store.encoder.plan(&plan, Action::Check);
+                let op = store.encoder.plan(&Request {
+                    plan: &plan,
+                    action: Action::Check,
+                    objection: None,
+                });
                 let mut verdicts = Vec::new();
                 for op in [op.clone(), op] {
                     let outcome = store.batcher.run([op].into()).await.remove(0).unwrap();

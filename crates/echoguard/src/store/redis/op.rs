@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use arrayvec::ArrayVec;
 use redis::Value;
 
+use super::Request;
 use super::fault::Fault;
 use super::keys::{Keys, md5};
 use crate::plan::{Action, MAX_CLAIMS, Outcome, Plan, Scope, Sender};
@@ -92,9 +93,9 @@ impl Encoder {
         op.put(itoa::Buffer::new().format(token).as_bytes()).end_part();
     }
 
-    pub fn plan(&self, plan: &Plan<'_>, action: Action) -> Op {
-        let Plan { sender, .. } = plan;
-        let lone = plan.lone_claim().filter(|_| action == Action::Check && self.redis_time);
+    pub fn plan(&self, request: &Request<'_>) -> Op {
+        let (plan @ Plan { sender, .. }, (code, age)) = (request.plan, action_code(request));
+        let lone = plan.lone_claim().filter(|_| code == b'C' && self.redis_time);
         let mut op = Op::new(self.keys.tag(sender), if lone.is_some() { 128 } else { 640 });
         let subject = md5(&plan.subject);
         for claim in &plan.claims {
@@ -121,7 +122,7 @@ impl Encoder {
             op.put(itoa::Buffer::new().format(claim.window_ms).as_bytes()).end_part();
             return op;
         }
-        put_shape(&mut op, plan, action);
+        put_shape(&mut op, plan, code, age);
 
         let nick = md5(sender.nick);
         let mark: [u8; 8] =
@@ -151,14 +152,20 @@ fn put_heading(op: &mut Op, action: u8, time: u64, claims: usize, rungs: usize) 
     op.put(&[action]).put_time(time).put(&[claims as u8, rungs as u8]).put(&near).put(&[0; 5])
 }
 
+/// The script's letter for what to do, and the age of a record.
+fn action_code(&Request { plan, action, objection }: &Request<'_>) -> (u8, u64) {
+    match (action, objection) {
+        (Action::Check, None) => (b'C', 0),
+        (Action::Check, Some(it)) if it.held == 0 && it.earns_strike(plan) => (b'S', 0),
+        (Action::Check, Some(it)) if !it.replayed => (b'V', 0),
+        (Action::Check | Action::Look, _) => (b'L', 0),
+        (Action::Record(age), _) => (b'R', age),
+        (Action::Release, _) => (b'X', 0),
+    }
+}
+
 /// The part that messages under the same rules share; the script reads it once for a batch.
-fn put_shape(op: &mut Op, plan: &Plan<'_>, action: Action) {
-    let (code, age) = match action {
-        Action::Check => (b'C', 0),
-        Action::Look => (b'L', 0),
-        Action::Record(age) => (b'R', age),
-        Action::Release => (b'X', 0),
-    };
+fn put_shape(op: &mut Op, plan: &Plan<'_>, code: u8, age: u64) {
     put_heading(op, code, age, plan.claims.len(), plan.hold.map_or(0, |hold| hold.ladder_ms.len()));
     for claim in &plan.claims {
         op.put(&[claim.scope as u8, claim.trial.into(), claim.strikes.into()]);

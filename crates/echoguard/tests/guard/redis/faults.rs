@@ -59,6 +59,32 @@ fn neither_end_of_an_outage_reopens_a_window() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn after_an_outage_strikes_and_mutes_are_shared_again() {
+    let mut redis = Redis::start();
+    let clock = ManualClock::default();
+    let [one, other] = [(); 2]
+        .map(|()| connect(hasty(&redis.url()).clock(&clock).policy(policy("[mute]\nstrikes = 2"))));
+    redis.kill();
+    assert_eq!(send(&one, "during"), (true, true));
+    let flood = [(); 3].map(|()| one.check(&Message::new("bob", "flood")).unwrap().muted_for);
+    assert_eq!(flood, [None, None, Some(60)]);
+    redis.restart();
+    [&one, &other].into_iter().for_each(AnyGuard::wait_for_redis);
+    assert!(!one.allows("bob", "still muted") && other.allows("bob", "still muted"));
+
+    assert!(!one.allows("ann", "during") && one.allows("ann", "something new"));
+    assert_eq!(one.check(&Message::new("ann", "during")).unwrap().muted_for, Some(60));
+    assert_eq!(other.mutes("").unwrap()[0].nick, "ann");
+    other.mute("ann", "", seconds(3600)).unwrap();
+    assert_eq!(one.check(&Message::new("ann", "during")).unwrap().retry_after(), Some(3600));
+
+    clock.advance(seconds(120));
+    other.unmute("ann", "").unwrap();
+    assert_eq!(send(&one, "during"), (true, false));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn outside_an_outage_redis_alone_decides() {
     let redis = Redis::start();
     let [one, other] = [(); 2].map(|()| connect(patient(&redis.url())));
@@ -112,9 +138,10 @@ fn a_guard_starts_without_redis() {
 fn a_full_redis_still_refuses_what_it_knows() {
     let redis = Redis::start();
     let [one, other] = [(); 2].map(|()| connect(patient(&redis.url())));
+    let striking = connect(patient(&redis.url()).policy(policy("[mute]")));
     assert!(one.allows("ann", "known"));
     redis.run("CONFIG SET maxmemory 1");
-    assert_eq!(send(&other, "known"), (false, false));
+    assert_eq!([send(&other, "known"), send(&striking, "known")], [(false, false); 2]);
     assert_eq!([send(&other, "new"), send(&other, "new")], [(true, true), (false, true)]);
     wait_until("the operator is told", || one.warns_of("takes no writes"));
     redis.run("CONFIG SET maxmemory 0");
@@ -138,7 +165,9 @@ fn evictions_are_foreseen_and_reported() {
 fn a_permanent_fault_is_never_a_quiet_fallback() {
     let redis = Redis::with("user guard on >secret ~* +@all");
     let guard = connect(patient(&format!("redis://guard:secret@127.0.0.1:{}", redis.port)));
-    for (fault, mend) in [("-evalsha", "+evalsha"), ("-set", "+set"), ("resetpass", ">secret")] {
+    for (fault, mend) in
+        [("-evalsha", "+evalsha"), ("-set", "+set"), ("-zadd", "+zadd"), ("resetpass", ">secret")]
+    {
         redis.run(&format!("ACL SETUSER guard {fault}"));
         if fault == "resetpass" {
             redis.run("CLIENT KILL USER guard");

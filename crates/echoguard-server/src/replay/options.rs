@@ -50,9 +50,12 @@ pub struct Format {
     /// The column of the sender's role
     #[arg(long, value_name = "NAME")]
     pub role_column: Option<String>,
-    /// day-first, month-first, s, ms, us, excel, or a pattern such as '%d/%m/%Y %H:%M'
+    /// day-first, month-first, s, ms, us, excel, elapsed, or a pattern such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "FORMAT")]
     pub time_format: Option<TimeFormat>,
+    /// In CSV or TSV, take `"` as ordinary text
+    #[arg(long)]
+    pub no_quotes: bool,
     /// Such as gbk or windows-1252 [default: UTF-8, or what a byte order mark says]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     pub encoding: Option<&'static Encoding>,

@@ -105,6 +105,22 @@ fn text_stays_text_and_only_the_native_id_is_a_message_id() {
 }
 
 #[test]
+fn an_id_that_is_missing_or_rounded_merges_nobody() {
+    for id in ["NULL", "1.23457E+17"] {
+        let log = format!("time,user_id,user,text\n1,{id},ann,x\n2,{id},bob,x\n3,{id},ann,x");
+        assert_eq!(waits(log, &[]), [(2, 0), (3, 0), (4, 118)]);
+    }
+    assert!(error_line(replay("time,user_id,text\n1,1.23457E+17,x", &[])).contains("lost digits"));
+}
+
+#[test]
+fn a_table_that_never_quotes_can_be_read() {
+    let log = "time\tnick\tmessage\n1\tann\t\"well\n2\tbob\thi\n3\tann\t\"well";
+    assert!(error_line(replay(log, &[])).contains("--no-quotes"));
+    assert_eq!(waits(log, &["--no-quotes"]), [(2, 0), (3, 0), (4, 118)]);
+}
+
+#[test]
 fn times_in_any_unit_or_order() {
     let log = |a: &str, b: &str| format!("time\tnick\tmessage\n{a}\tann\tx\n{b}\tann\tx\n");
     for (a, b, flags) in [
@@ -114,20 +130,27 @@ fn times_in_any_unit_or_order() {
         ("01/12/2026 11:59 PM", "01/13/2026 12:00 AM", &[]),
         ("01/02/2026 23:59", "01/03/2026 00:00", &["--time-format", "month-first"]),
         ("0:59:30", "1:00:30", &[]),
+        ("59:30", "1:00:30", &["--time-format", "elapsed"]),
+        ("-0:20", "0:40", &["--time-format", "elapsed"]),
+        ("12:58", "12:59", &["--time-format", "%H:%M"]),
+        ("2026-10-25 02:59:30 CEST", "2026-10-25 02:00:30 CET", &[]),
         ("46039.5", "46039.500694444", &["--time-format", "excel"]),
         ("17|01|2026 12h58", "17|01|2026 12h59", &["--time-format", "%d|%m|%Y %Hh%M"]),
     ] {
         assert_eq!(waits(log(a, b), flags), [(2, 0), (3, 60)], "{a}");
     }
-    assert_eq!(
-        waits("Date,Time,User,Text\n2026-01-17,23:59,a,x\n2026-01-18,00:00,a,x", &[]),
-        [(2, 0), (3, 60)]
-    );
+    for midnight in ["", " 0:00", "T00:00:00"] {
+        let log = format!(
+            "Date,Time,User,Text\n2026-01-17{midnight},23:59,a,x\n2026-01-18{midnight},00:00,a,x"
+        );
+        assert_eq!(waits(log, &[]), [(2, 0), (3, 60)]);
+    }
     for (a, b, cause) in [
         ("01/02/2026 23:59", "01/03/2026 00:00", "ambiguous in the whole file"),
         ("13/01/2026 10:00", "01/13/2026 10:00", "--time-format day-first"),
         ("46039.5", "46039.500694444", "--time-format excel"),
         ("1.76865E+12", "1.76865E+12", "lost digits"),
+        ("0:10", "0:40", "--time-format elapsed"),
     ] {
         assert!(error_line(replay(log(a, b), &[])).contains(cause), "{a}");
     }

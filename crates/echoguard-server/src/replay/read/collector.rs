@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 use echoguard::Message;
 
 use super::Reading;
-use super::columns::{Columns, FIELDS, Field, LABELS, Use, is_notice};
+use super::columns::{Columns, FIELDS, Field, LABELS, ROUNDED, Use, is_notice, is_rounded};
 use super::time::Times;
 use crate::excerpt::reveal;
 use crate::replay::log::Entry;
@@ -79,8 +79,12 @@ impl<'a> Collector<'a> {
     fn try_add(&mut self, line: u64, row: &Row<'_>) -> Result<(), String> {
         let is_native = self.columns.flag(Field::Time).is_none()
             && [Field::Time, Field::Nick, Field::Text].iter().all(|&field| row.is_native(field));
-        // Exporters write 0 for a sender whose id they were not told.
-        let by_id = !is_native && !matches!(row.text(Field::SenderId), "" | "0");
+        // What exporters write for a sender whose id they were not told.
+        let id = row.text(Field::SenderId);
+        let is_unknown =
+            matches!(id, "" | "0" | "-1" | "NULL" | "null" | "None" | "NaN" | "NA" | "\\N");
+        let by_id =
+            !is_native && !is_unknown && (!is_rounded(id) || row.get(Field::Nick).is_none());
         // Elsewhere `id` may number the rows or the senders, so it takes a flag.
         let has_id = is_native || self.columns.flag(Field::Id).is_some();
         let (nick, name) = if by_id {
@@ -94,6 +98,11 @@ impl<'a> Collector<'a> {
             .ok_or("it has no message")?;
         if nick.is_empty() {
             return Err("it has no sender".into());
+        }
+        for (label, value) in [("sender", nick), ("room", row.text(Field::Room))] {
+            if is_rounded(value) {
+                return Err(format!("the {label} `{}` {ROUNDED}", reveal(value, 20)));
+            }
         }
         // A list of links can be long, and its opening is as unique as the whole.
         let attachment = row.text(Field::Attachment);

@@ -25,20 +25,20 @@ pub const FIELDS: usize = 10;
 const NAMES: [(Field, &str); FIELDS] = [
     (
         Field::Time,
-        "ts timestamp timestampms timestampusec dateunixtime time datetime createdat created createdtime sentat sent publishedat postedat originserverts date contentoffsetseconds timeinseconds 时间 发送时间 時間 日時",
+        "ts timestamp timestampms timestampusec dateunixtime time datetime createdat created createdtime sentat sent publishedat snippetpublishedat postedat originserverts date contentoffsetseconds timeinseconds 时间 发送时间 時間 日時",
     ),
     (Field::Date, "date day 日期"),
     (
         Field::SenderId,
-        "authorid authorchannelid userid uid senderid fromid fromuserid commenterid 用户id",
+        "authorid authorchannelid snippetauthorchannelid userid uid senderid fromid fromuserid commenterid 用户id",
     ),
     (
         Field::Nick,
-        "nick nickname username uname userlogin user authorname authorusername author sendername sender from fromusername fromuser commenterdisplayname commentername commenter displayname userdisplayname login player name 昵称 用户名 用户 发送者 名前",
+        "nick nickname username uname userlogin user authorname authorusername authordetailsdisplayname author sendername sender from fromusername fromuser commenterdisplayname commentername commenter displayname userdisplayname login player name 昵称 用户名 用户 发送者 名前",
     ),
     (
         Field::Text,
-        "message text content msg body messagebody messagetext messagecontent contentbody comment chat 内容 消息 弹幕 弹幕内容 メッセージ",
+        "message text content msg body messagebody messagetext messagecontent contentbody snippetdisplaymessage comment chat 内容 消息 弹幕 弹幕内容 メッセージ",
     ),
     (Field::Room, "room roomid channel channelid channelname chatid 房间 房间号"),
     (Field::Id, "id"),
@@ -63,6 +63,14 @@ pub fn is_notice(kind: &str) -> bool {
         || kind.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
     !matches!(kind, "" | "message" | "Default" | "text_message")
         && NOTICES.split(' ').any(|notice| notice.bytes().eq(letters()))
+}
+
+pub const ROUNDED: &str = "has lost digits in a spreadsheet; open the original with that column as text, and save it again";
+
+/// Whether a spreadsheet has made a long number into one like `1.23457E+17`.
+#[inline]
+pub fn is_rounded(value: &str) -> bool {
+    matches!(value.as_bytes(), [b'1'..=b'9', b'.' | b',', digits @ .., b'E', b'+', _, _] if digits.len() < 10)
 }
 
 /// A field that a column can give, and its rank among the columns that can. The least wins.

@@ -65,7 +65,8 @@ pub fn is_lines(opening: &[&[u8]]) -> bool {
 }
 
 pub fn is_document(first_line: &[u8]) -> bool {
-    matches!(first_line, [b'{' | b'[', ..])
+    // A line that opens with `[12:58]` is not JSON.
+    matches!(first_line, [b'{' | b'[', ..]) && !matches!(first_line, [b'[', b'0'..=b'9', ..])
 }
 
 pub fn read_lines(mut input: impl BufRead, collector: &mut Collector<'_>) -> anyhow::Result<()> {

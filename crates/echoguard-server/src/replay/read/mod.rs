@@ -64,7 +64,7 @@ pub fn read(
     );
     ensure!(
         !first.contains(&0),
-        "it is not UTF-8 text; for UTF-16 without a byte order mark, add --encoding utf-16le"
+        "it is not UTF-8 text; save it as UTF-8 or, for UTF-16 without a byte order mark, add --encoding utf-16le"
     );
 
     if json::is_lines(&lines) {

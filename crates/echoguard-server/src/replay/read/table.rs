@@ -65,6 +65,7 @@ pub fn read(
     builder
         .delimiter(dialect.delimiter)
         .terminator(Terminator::Any(dialect.line_end))
+        .quoting(!collector.columns.0.no_quotes)
         .has_headers(false)
         .flexible(true);
     let mut reader = builder.buffer_capacity(1 << 16).from_reader(input.chain(&line_end[..]));
@@ -112,7 +113,10 @@ pub fn read(
             let (found, expected) = (record.len(), collector.names.len());
             collector.reject(line, &format!("it has {found} columns, not {expected}; a text that holds the delimiter needs quotes"))?;
         } else if breaks > 0 && swallows_rows(&record, dialect, &uses, collector) {
-            collector.reject(line, "a quote that is not closed swallows the rows after it")?;
+            let problem = format!(
+                "a quote that is not closed swallows up to {breaks} more lines; if this file never quotes its cells, add --no-quotes"
+            );
+            collector.reject(line, &problem)?;
         } else {
             let mut row = Row::default();
             for &(place, it) in &uses {
@@ -145,7 +149,8 @@ fn swallows_rows(
     record.iter().flat_map(|cell| cell.lines().skip(1)).any(|line| {
         let cells: Vec<_> = line.split(char::from(dialect.delimiter)).collect();
         let is_time = |&(place, _): &(usize, Use)| {
-            cells.get(place).is_some_and(|cell| collector.times.is_like_the_others(cell))
+            let own = record.get(place).unwrap_or_default();
+            cells.get(place).is_some_and(|cell| collector.times.is_like_the_others(cell, own))
         };
         cells.len() >= 3 && time.is_some_and(is_time)
     })

@@ -6,6 +6,7 @@ use anyhow::{bail, ensure};
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 
+use super::columns::{ROUNDED, is_rounded};
 use super::written_time::{self, Written};
 use crate::excerpt::reveal;
 use crate::replay::log::Log;
@@ -21,6 +22,7 @@ pub enum TimeFormat {
     /// Unix time, in units of this many milliseconds.
     Unix(f64),
     Excel,
+    Elapsed,
     Pattern(String),
 }
 
@@ -35,10 +37,11 @@ impl FromStr for TimeFormat {
             "ms" => Self::Unix(1.0),
             "us" => Self::Unix(1e-3),
             "excel" => Self::Excel,
+            "elapsed" => Self::Elapsed,
             _ if text.contains('%') => Self::Pattern(text.into()),
             _ => {
                 return Err(
-                    "expected day-first, month-first, s, ms, us, excel, or a pattern such as '%d/%m/%Y %H:%M'",
+                    "expected day-first, month-first, s, ms, us, excel, elapsed, or a pattern such as '%d/%m/%Y %H:%M'",
                 );
             }
         })
@@ -68,7 +71,7 @@ impl Times {
         let time = time.trim_ascii();
         let joined =
             (!date.is_empty() && date.trim_ascii() != time && written_time::is_clock_only(time))
-                .then(|| format!("{date} {time}"));
+                .then(|| format!("{} {time}", written_time::without_clock(date)));
         let text = joined.as_deref().unwrap_or(time);
         let written = self.parse(text).map_err(|problem| match text {
             "" => "it has no time".into(),
@@ -97,25 +100,30 @@ impl Times {
         Ok(millis)
     }
 
-    /// Whether a text is a time within a year or so of the latest one read.
-    pub fn is_like_the_others(&self, text: &str) -> bool {
-        let is_near = |millis: i64| {
-            self.latest.map_or(millis > 1 << 38, |latest| millis.abs_diff(latest) < 1 << 35)
-        };
+    /// Whether a text is a time within a year or so of the latest one read, or else of `beside`.
+    pub fn is_like_the_others(&self, text: &str, beside: &str) -> bool {
+        let other = self.latest.or(match self.parse(beside.trim()) {
+            Ok(Written::Certain(millis)) => Some(millis),
+            _ => None,
+        });
+        let is_near =
+            |millis: i64| other.map_or(millis > 1 << 38, |other| millis.abs_diff(other) < 1 << 35);
         self.parse(text.trim())
             .is_ok_and(|written| !matches!(written, Written::Certain(millis) if !is_near(millis)))
     }
 
     fn parse(&self, text: &str) -> Result<Written, &'static str> {
         const UNKNOWN: &str = "is in no known form; give its pattern with --time-format";
-        if let Some(TimeFormat::Pattern(pattern)) = &self.format {
-            let parsed = strtime::parse(pattern, text).and_then(|mut parts| {
-                parts.set_offset(parts.offset().or(Some(jiff::tz::Offset::UTC)));
-                parts.to_timestamp()
-            });
-            return parsed
-                .map(|time| Written::Certain(time.as_millisecond()))
-                .map_err(|_| "does not fit --time-format");
+        const SHORT: &str = "is ambiguous; add --time-format elapsed for minutes and seconds, or --time-format %H:%M";
+        const UNFIT: &str = "does not fit --time-format";
+        match &self.format {
+            Some(TimeFormat::Pattern(pattern)) => {
+                return by_pattern(pattern, text).map(Written::Certain).map_err(|_| UNFIT);
+            }
+            Some(TimeFormat::Elapsed) => {
+                return written_time::parse_elapsed(text).map(Written::Certain).ok_or(UNFIT);
+            }
+            _ => {}
         }
         let number = text
             .parse()
@@ -126,7 +134,8 @@ impl Times {
         {
             return self.count(number, text).map(Written::Certain);
         }
-        Ok(match (written_time::parse(text).ok_or(UNKNOWN)?, &self.format) {
+        let problem = || if written_time::parse_elapsed(text).is_some() { SHORT } else { UNKNOWN };
+        Ok(match (written_time::parse(text).ok_or_else(problem)?, &self.format) {
             (
                 Written::DayFirst(millis) | Written::Either { day_first: millis, .. },
                 Some(TimeFormat::DayFirst),
@@ -137,7 +146,7 @@ impl Times {
             ) => Written::Certain(millis),
             (Written::MonthFirst(_), Some(TimeFormat::DayFirst))
             | (Written::DayFirst(_), Some(TimeFormat::MonthFirst)) => {
-                return Err("does not fit --time-format");
+                return Err(UNFIT);
             }
             (written, _) => written,
         })
@@ -145,10 +154,8 @@ impl Times {
 
     /// Without a format the size tells the unit: in any other, the time would be before 1974.
     fn count(&self, number: f64, text: &str) -> Result<i64, &'static str> {
-        if text.len() < 13 && text.contains("E+") {
-            return Err(
-                "has lost digits in a spreadsheet; format that column as a number and save it again",
-            );
+        if is_rounded(text) {
+            return Err(ROUNDED);
         }
         let millis = match self.format {
             Some(TimeFormat::Unix(unit)) => number * unit,
@@ -189,4 +196,14 @@ impl Times {
         }
         Ok(())
     }
+}
+
+fn by_pattern(pattern: &str, text: &str) -> Result<i64, jiff::Error> {
+    let mut parts = strtime::parse(pattern, text)?;
+    parts.set_offset(parts.offset().or(Some(jiff::tz::Offset::UTC)));
+    if parts.day().is_none() && parts.to_date().is_err() {
+        parts.set_year(Some(1970))?;
+        parts.set_day_of_year(Some(1))?;
+    }
+    Ok(parts.to_timestamp()?.as_millisecond())
 }

@@ -7,6 +7,11 @@ use jiff::tz::Offset;
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const HOUR: i64 = 3_600_000;
+/// Before noon, and after it.
+const HALVES: [&str; 2] = ["am 上午 凌晨 早上 午前 오전", "pm 下午 晚上 午後 오후"];
+/// Those that change with the season. Any other name is left aside, since no gap depends on it.
+const ZONES: &str = "pst-8 pdt-7 mst-7 mdt-6 cst-6 cdt-5 est-5 edt-4 bst+1 west+1 cet+1 cest+2 \
+    mez+1 mesz+2 eet+2 eest+3 aest+10 aedt+11 nzst+12 nzdt+13";
 
 /// Unix milliseconds, and what the text says about the order of day and month.
 #[derive(Debug, PartialEq)]
@@ -19,6 +24,19 @@ pub enum Written {
 
 pub fn is_clock_only(text: &str) -> bool {
     split_at_clock(text).is_some_and(|(date, _)| date.is_empty())
+}
+
+/// A date without the midnight that a spreadsheet adds to it.
+pub fn without_clock(text: &str) -> &str {
+    split_at_clock(text).map_or(text, |(date, _)| date.trim_end_matches([' ', 'T']))
+}
+
+/// Minutes and seconds into a recording, with or without hours before them.
+pub fn parse_elapsed(text: &str) -> Option<i64> {
+    let clock = text.trim_start_matches('-');
+    let add = |sum: f64, part: &str| Some(sum * 60.0 + f64::from(part.parse::<f32>().ok()?));
+    let seconds = clock.splitn(3, ':').try_fold(0.0, add).filter(|it| (0.0..1e9).contains(it))?;
+    Some((seconds * if clock == text { 1e3 } else { -1e3 }).round() as i64)
 }
 
 /// Such as `20260117125800`, which as a Unix time would lie centuries ahead.
@@ -43,11 +61,7 @@ pub fn parse(text: &str) -> Option<Written> {
     let (clock, zone) = rest.split_at(
         rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(rest.len()),
     );
-    let has = |marks: [&str; 4]| {
-        marks.iter().any(|mark| zone.contains(mark) || (!mark.is_ascii() && date.contains(mark)))
-    };
-    let half =
-        [["am", "a.m", "上午", "午前"], ["pm", "p.m", "下午", "午後"]].into_iter().position(has);
+    let half = half_of_day(date, zone)?;
     let time = time_of_day(clock, half, date.is_empty())? - offset(zone)?;
     if date.is_empty() {
         return Some(Written::Certain(time));
@@ -92,6 +106,25 @@ pub fn parse(text: &str) -> Option<Written> {
     }
 }
 
+/// Fails on a word that is not known, since it might mean the afternoon.
+fn half_of_day(date: &str, zone: &str) -> Option<Option<usize>> {
+    let mut half = None;
+    for (part, is_date) in [(date, true), (zone, false)] {
+        let outside_brackets: String = part.split(['(', ')']).step_by(2).collect();
+        // Spanish has `p. m.`.
+        let letters =
+            outside_brackets.replace(char::is_whitespace, " ").replace(". m", "m").replace('.', "");
+        let ends_a_word = |c: char| !c.is_alphabetic() || "年月日년월일".contains(c);
+        for word in letters.split(ends_a_word) {
+            let marked = HALVES.iter().position(|marks| marks.split(' ').any(|mark| mark == word));
+            let is_name = word.is_ascii() && (is_date || word.len() != 2);
+            half = half.or(marked);
+            (marked.is_some() || is_name).then_some(())?;
+        }
+    }
+    Some(half)
+}
+
 fn millis(time: DateTime, offset: Offset) -> Option<i64> {
     Some(offset.to_timestamp(time).ok()?.as_millisecond())
 }
@@ -122,9 +155,13 @@ fn time_of_day(clock: &str, half: Option<usize>, is_alone: bool) -> Option<i64> 
     })
 }
 
-/// Such as `+08:00`, `-0500` or `utc+8`. A zone's name is left aside: gaps do not depend on it.
+/// Such as `+08:00`, `-0500`, `utc+8` or `cest`.
 fn offset(zone: &str) -> Option<i64> {
-    let Some(at) = zone.find(['+', '-']) else { return Some(0) };
+    let Some(at) = zone.find(['+', '-']) else {
+        let is_named =
+            |known: &&str| zone.split(' ').any(|word| known.split(['+', '-']).next() == Some(word));
+        return ZONES.split(' ').find(is_named).map_or(Some(0), offset);
+    };
     let digits: String = zone[at + 1..]
         .chars()
         .take_while(|&c| c.is_ascii_digit() || c == ':')
@@ -157,7 +194,12 @@ mod tests {
             "2026年1月17日 下午12:58",
             "[2026-01-17 12:58:00,000]",
             "20260117125800",
-            "Sat Jan 17 2026 13:58:00 GMT+0100",
+            "Sat Jan 17 2026 13:58:00 GMT+0100 (Mitteleuropäische Normalzeit)",
+            "2026-01-17 2:58:00 p.\u{a0}m. +02:00",
+            "2026. 1. 17. 오후 9:58:00 +0900",
+            "2026/01/17(土) 12:58",
+            "2026-01-17 13:58:00 CET",
+            "2026-01-17 8:58 AM EDT",
         ] {
             assert_eq!(parse(text), Some(Written::Certain(1_768_654_680_000)), "{text}");
         }
@@ -183,6 +225,8 @@ mod tests {
             "2026-02-30 12:00",
             "2026-01-17 25:00",
             "13/13/2026 1:00",
+            "17/1/2026 1:00 μ.μ.",
+            "17/1/2026 1:00 CH",
             ":",
         ] {
             assert_eq!(parse(text), None, "{text}");

@@ -121,6 +121,31 @@ test("a post whose reply is lost appears once", async (t) => {
   await eventually(() => shown(page), ["once", "next"]);
 });
 
+test("after a lost reply, the same words typed afresh are a new message", async (t) => {
+  const page = await visitor(t, await serve(t, "--window", "1ms"), "ann");
+  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await type(page, "ok");
+  await eventually(reminder(page), /Cannot send/);
+  await page.locator("#draft").clear();
+  await send(page, "ok");
+  await eventually(() => shown(page), ["ok", "ok"]);
+});
+
+test("a page that was away while history was lost starts over", async (t) => {
+  const server = await redis(t);
+  const [node, other] = [await serve(t, "--redis", server.url), await serve(t, "--redis", server.url)];
+  const page = await visitor(t, node, "ann");
+  await send(page, "lost");
+  await eventually(() => shown(page), ["lost"]);
+  await node.stop();
+  await server.flush();
+  const bob = await speaker(other, "bob");
+  await bob("one");
+  await bob("two");
+  await node.start();
+  await eventually(() => shown(page), ["one", "two"]);
+});
+
 test("without Redis the draft is kept", async (t) => {
   const server = await redis(t);
   const page = await visitor(t, await serve(t, "--redis", server.url), "ann");

@@ -48,7 +48,8 @@ export async function start(t, port, command, args, env = {}) {
 export async function redis(t) {
   const port = await freePort();
   const server = await start(t, port, process.env.REDIS_SERVER ?? "redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""]);
-  return { ...server, url: `redis://127.0.0.1:${port}` };
+  const flush = () => once(connect(port, "127.0.0.1").end("FLUSHALL\r\n"), "data");
+  return { ...server, flush, url: `redis://127.0.0.1:${port}` };
 }
 
 export async function serve(t, ...flags) {

@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 /// A loopback relay whose connections can go silent without closing, as behind a lost NAT entry.
@@ -15,6 +15,8 @@ struct State {
     opened: AtomicUsize,
     /// Connections numbered below this deliver no replies.
     silent_below: AtomicUsize,
+    /// The next command with this in it silences its connection.
+    trigger: Mutex<Option<&'static str>>,
     closed: AtomicBool,
 }
 
@@ -27,9 +29,15 @@ impl Proxy {
             for client in listener.incoming().flatten().take_while(|_| !state.closed.load(SeqCst)) {
                 let number = state.opened.fetch_add(1, SeqCst);
                 let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
-                let state = state.clone();
-                relay(client.try_clone().unwrap(), server.try_clone().unwrap(), || false);
-                relay(server, client, move || number < state.silent_below.load(SeqCst));
+                let [state, asked] = [state.clone(), state.clone()];
+                relay(client.try_clone().unwrap(), server.try_clone().unwrap(), move |command| {
+                    let is_in = |text: &mut &str| String::from_utf8_lossy(command).contains(*text);
+                    if asked.trigger.lock().unwrap().take_if(is_in).is_some() {
+                        asked.silent_below.store(number + 1, SeqCst);
+                    }
+                    false
+                });
+                relay(server, client, move |_| number < state.silent_below.load(SeqCst));
             }
         });
         proxy
@@ -44,17 +52,22 @@ impl Proxy {
         self.state.silent_below.store(self.connections(), SeqCst);
     }
 
+    /// The same, from the next command that contains the text.
+    pub fn lose_replies_once_asked(&self, text: &'static str) {
+        *self.state.trigger.lock().unwrap() = Some(text);
+    }
+
     /// How many connections have been opened so far.
     pub fn connections(&self) -> usize {
         self.state.opened.load(SeqCst)
     }
 }
 
-fn relay(mut from: TcpStream, mut to: TcpStream, silent: impl Fn() -> bool + Send + 'static) {
+fn relay(mut from: TcpStream, mut to: TcpStream, silent: impl Fn(&[u8]) -> bool + Send + 'static) {
     thread::spawn(move || {
         let mut buffer = [0; 16_384];
         while let Ok(count @ 1..) = from.read(&mut buffer) {
-            if !silent() && to.write_all(&buffer[..count]).is_err() {
+            if !silent(&buffer[..count]) && to.write_all(&buffer[..count]).is_err() {
                 break;
             }
         }

@@ -14,7 +14,7 @@ use super::store::{Event, Page, Store};
 const BACKLOG_BYTES: usize = 1 << 20;
 /// A connection keeps a buffer as large as its largest frame.
 const FRAME_BYTES: usize = 6 * 1024;
-pub const PAGE: u32 = 500;
+const PAGE: u32 = 500;
 /// Finds a post whose node died before it told the others.
 const POLL: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(250);
@@ -145,11 +145,17 @@ impl Chat {
 
 /// Fills a feed while it has viewers. Dropping the feed ends their connections.
 async fn pump(chat: Arc<Chat>, room: String, feed: Arc<Feed>) {
+    let mut latest: Option<Event> = None;
     loop {
         let end = feed.backlog.borrow().end;
-        let page = chat.store.events_after(&room, end, PAGE).await;
-        let is_void =
-            page.as_ref().is_ok_and(|page| page.head < end || chat.has_dropped(end, page.head));
+        // The last event is read again: a store that lost it may have given its number to another.
+        let mut page = chat.store.events_after(&room, end.saturating_sub(1), PAGE).await;
+        let is_void = page.as_mut().is_ok_and(|page| {
+            let known = std::mem::replace(&mut latest, page.events.last().cloned());
+            let again = page.events.extract_if(.., |event| event.seq() == end).next();
+            let is_replaced = known.zip(again).is_some_and(|(known, again)| known != again);
+            is_replaced || page.head < end || chat.has_dropped(end, page.head)
+        });
         {
             let mut feeds = chat.feeds.lock();
             if is_void || feed.backlog.is_closed() || chat.shutdown.begun.is_cancelled() {

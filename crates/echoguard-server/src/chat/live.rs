@@ -7,13 +7,16 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::feed::{Backlog, PAGE};
+use super::feed::Backlog;
 use super::store::Login;
 use super::{Chat, Failure};
 
 /// Pages cannot see pings, so an empty frame tells them, and proxies, that the line is alive.
 const HEARTBEAT: Duration = Duration::from_secs(25);
+const CATCH_UP_PAGE: u32 = 100;
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+/// Between two heartbeats. Answers to a viewer who pings and never reads would pile up.
+const MAX_FRAMES_RECEIVED: u32 = 100;
 const RESET: &str = r#"{"messages":[],"reset":true}"#;
 
 pub struct Viewer {
@@ -48,9 +51,11 @@ impl Viewer {
         }
         while self.cursor < self.feed.borrow().start {
             let mut missed = Backlog::after(self.cursor);
+            let turn = self.chat.turn_to_read(CATCH_UP_PAGE).await;
             missed.extend(
-                self.chat.store.events_after(&self.room, self.cursor, PAGE / 5).await.ok()?,
+                self.chat.store.events_after(&self.room, self.cursor, CATCH_UP_PAGE).await.ok()?,
             );
+            drop(turn);
             if missed.end <= self.cursor {
                 return None;
             }
@@ -63,7 +68,8 @@ impl Viewer {
     }
 
     async fn follow(&mut self, socket: &mut WebSocket) -> Option<()> {
-        let mut heartbeat = std::pin::pin!(sleep(HEARTBEAT));
+        let (mut heartbeat, mut may_receive) =
+            (std::pin::pin!(sleep(HEARTBEAT)), MAX_FRAMES_RECEIVED);
         loop {
             let (is_void, frame) = {
                 let backlog = self.feed.borrow_and_update();
@@ -83,6 +89,7 @@ impl Viewer {
             }
             if heartbeat.is_elapsed() {
                 heartbeat.as_mut().reset(Instant::now() + HEARTBEAT);
+                may_receive = MAX_FRAMES_RECEIVED;
                 if let Err(Failure::Problem(_)) =
                     Box::pin(self.chat.admit_reader(self.login.clone())).await
                 {
@@ -94,7 +101,10 @@ impl Viewer {
             tokio::select! {
                 changed = self.feed.changed() => changed.ok()?,
                 // Viewers have nothing to say here, but reading answers their pings.
-                received = socket.recv() => drop(received?.ok()?),
+                received = socket.recv() => {
+                    received?.ok()?;
+                    may_receive = may_receive.checked_sub(1)?;
+                }
                 () = &mut heartbeat => {}
             }
         }

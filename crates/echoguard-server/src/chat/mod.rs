@@ -19,6 +19,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use echoguard::policy::{Mute, Slow};
 use echoguard::{Policy, Verdict};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use feed::Feeds;
 pub use routes::Routes;
@@ -30,11 +31,15 @@ use crate::http::listener::Shutdown;
 use crate::http::{Problem, Secret, body};
 use crate::observe::Observer;
 
+/// The most messages that visitors read from the store at once. The guard may share that store.
+const MAX_READING: u32 = 500;
+
 pub struct Chat {
     settings: Settings,
     join_code: Option<Secret>,
     store: Store,
     feeds: Feeds,
+    reading: Semaphore,
     /// The operator's policy, in a namespace where senders are the keys of nicknames.
     messages: ArcSwap<AnyGuard>,
     /// A visitor's posts in all rooms together, and the host's mutes.
@@ -68,6 +73,7 @@ impl Chat {
             joins: guard.in_namespace("chat-joins", limit(settings.max_joins, 60, None))?,
             join_code: settings.join_code.as_deref().map(Secret::new),
             feeds: Feeds::default(),
+            reading: Semaphore::new(MAX_READING as usize),
             settings,
             store,
             observer,
@@ -76,6 +82,10 @@ impl Chat {
         chat.restore_windows().await?;
         tokio::spawn(feed::follow_other_nodes(chat.clone()));
         Ok(chat)
+    }
+
+    async fn turn_to_read(&self, messages: u32) -> SemaphorePermit<'_> {
+        self.reading.acquire_many(messages).await.expect("it is never closed")
     }
 
     /// Takes on a reloaded policy.

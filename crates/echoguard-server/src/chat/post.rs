@@ -61,7 +61,11 @@ impl Chat {
         let post = Post { room, nick, text, receipt, known_for };
 
         let (message, start) = (guarded(&post, &key), Instant::now());
-        let verdict = self.judge(&guard, &message).await?;
+        let verdict = match self.judge(&guard, &message).await {
+            Ok(verdict) => verdict,
+            // A check whose reply is lost may have been recorded.
+            Err(error) => return Err(self.fail(post, key, error.into()).await),
+        };
         self.observer.metrics.latency.observe(start.elapsed().as_secs_f64());
         self.observer.saw(
             Source::Chat,
@@ -86,10 +90,14 @@ impl Chat {
             }
             Err(error) => error.into(),
         };
+        Err(self.fail(post, key, failure).await)
+    }
+
+    async fn fail(self: Arc<Self>, post: Post, key: String, failure: Failure) -> Failure {
         if self.take_back(&post, &key).await.is_err() {
             tokio::spawn(self.take_back_later(post, key));
         }
-        Err(failure)
+        failure
     }
 
     /// The room's policy and the site's own limit, as one verdict. A refusal by either starts

@@ -17,7 +17,7 @@ use tower_service::Service;
 use super::client::Client;
 use super::live::Viewer;
 use super::visitors::{login_in, set_cookie};
-use super::{Chat, Failure, StoreFault, names};
+use super::{Chat, Failure, MAX_READING, StoreFault, names};
 use crate::http::assets::{self, Asset, asset};
 use crate::http::body::{self, Name};
 use crate::http::listener::Peer;
@@ -183,9 +183,9 @@ async fn history(
 ) -> Reply {
     let range = range.map_err(Problem::from)?;
     chat.admit_reader(login_in(&headers)).await?;
-    Ok(body::json(
-        &chat.store.history(&room, range.before, range.limit.unwrap_or(100).clamp(1, 500)).await?,
-    ))
+    let limit = range.limit.unwrap_or(100).clamp(1, MAX_READING);
+    let _turn = chat.turn_to_read(limit).await;
+    Ok(body::json(&chat.store.history(&room, range.before, limit).await?))
 }
 
 async fn live(

@@ -290,3 +290,20 @@ fn a_reader_who_falls_behind_is_cut_off_and_resumes() {
     let rest = ann.watch(&format!("?after={seen}")).unwrap().take(POSTS - seen);
     assert!(rest.iter().zip(seen..).all(|(text, number)| text.starts_with(&format!("{number} "))));
 }
+
+#[test]
+fn a_viewer_who_floods_pings_is_cut_off() {
+    let node = serve(&[]);
+    let mut viewer = Client::of(&node.chat).watch("").unwrap();
+    (0..150).for_each(|_| viewer.ping());
+    assert_eq!(viewer.frame(), None);
+}
+
+#[test]
+fn a_page_of_history_is_bounded_in_bytes() {
+    let node = serve(&["--max-posts", "100"]);
+    let ann = Client::of(&node.chat).join("ann");
+    (10..50).for_each(|number| _ = ann.say(&format!("{number}{}", "😀".repeat(1998))));
+    assert_eq!(ann.get("/chat/rooms/lobby/messages").json["before"], 8);
+    assert_eq!([ann.history("").len(), ann.history("?before=8").len()], [33, 7]);
+}

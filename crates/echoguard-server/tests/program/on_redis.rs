@@ -1,6 +1,6 @@
 //! Several nodes on one Redis, and Redis failing under them.
 
-use echoguard_testkit::{Certificates, Cluster, Redis, Sentinels, free_port, wait_until};
+use echoguard_testkit::{Certificates, Cluster, Proxy, Redis, Sentinels, free_port, wait_until};
 use serde_json::json;
 
 use crate::support::{Client, error_line, program, serve_on};
@@ -191,4 +191,45 @@ fn risks_are_warnings_and_a_wrong_password_is_an_error() {
         said.iter().all(|text| text.contains("cannot be used") && !text.contains("hunter2")),
         "{said:?}"
     );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn viewers_start_over_when_a_lost_message_gives_its_number_to_another() {
+    let redis = Redis::start();
+    let node = serve_on(&redis.url(), &[]);
+    let ann = Client::of(&node.chat).join("ann");
+    let mut viewer = ann.watch("").unwrap();
+    ann.say("lost");
+    assert_eq!(viewer.take(1), ["lost"]);
+    let log = redis.ask::<Vec<String>>("KEYS *log*").remove(0);
+    redis.run("XADD other 1 time 1 nick bob message instead deletes 0");
+    redis.run(&format!("RENAME other {log}"));
+    ann.say("next");
+    assert_eq!(viewer.frame().unwrap()["reset"], true);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_post_whose_verdict_is_lost_starts_no_window() {
+    let redis = Redis::start();
+    let proxy = Proxy::to(redis.port);
+    let node = serve_on(&proxy.url(), &["--on-outage", "fail"]);
+    let ann = Client::of(&node.chat).join("ann");
+    proxy.lose_replies_once_asked(":text.chat.");
+    assert_eq!(ann.say("hello").status, 503);
+    wait_until("the window is taken back", || {
+        redis.ask::<Vec<String>>("KEYS *:text.chat.").is_empty()
+    });
+    assert_eq!(ann.say("hello").status, 201);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_user_without_the_chat_rooms_commands_cannot_start_it() {
+    let redis = Redis::with("user guard on >secret ~* +@all -@stream");
+    let url = format!("redis://guard:secret@127.0.0.1:{}", redis.port);
+    let flags =
+        ["serve", "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0", "--redis", &url];
+    assert!(error_line(program().args(flags).output().unwrap()).contains("cannot be used"));
 }

@@ -165,6 +165,7 @@ impl Viewer {
     pub fn frame(&mut self) -> Option<Value> {
         match self.0.read() {
             Ok(tungstenite::Message::Text(text)) => Some(serde_json::from_str(&text).unwrap()),
+            Ok(tungstenite::Message::Pong(_)) => self.frame(),
             Err(tungstenite::Error::Io(error))
                 if error.kind() == std::io::ErrorKind::WouldBlock =>
             {
@@ -172,6 +173,10 @@ impl Viewer {
             }
             _ => None,
         }
+    }
+
+    pub fn ping(&mut self) {
+        let _ = self.0.send(tungstenite::Message::Ping(Vec::new().into()));
     }
 
     pub fn take(&mut self, count: usize) -> Vec<String> {

@@ -51,6 +51,8 @@ export class Composer {
       this.#send();
     });
     draft.addEventListener("input", () => {
+      // Typed afresh, even the same words are a new message.
+      if (!draft.value && !this.#sending) this.#attempt = { text: "", id: "" };
       this.#problem = null;
       if (this.#wait && this.#wait.until <= performance.now()) this.#wait = null;
       this.#paint();

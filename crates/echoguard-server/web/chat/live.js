@@ -5,7 +5,7 @@ import { roomPath } from "./server.js";
 import { inEachLanguage, say } from "./words.js";
 
 /** @import { Log } from "./log.js" */
-/** @import { Frame } from "./server.js" */
+/** @import { Frame, Message } from "./server.js" */
 
 /** The server sends a frame at least every 25 s. */
 const SILENCE_MS = 35_000;
@@ -35,9 +35,14 @@ export async function follow(room, log, stop) {
   let cursor = null;
   for (let failures = 0; !stop.aborted; failures++) {
     // Unlike a WebSocket, this says why it fails.
-    const { ok, status, body } = await request(`${roomPath(room)}/messages${cursor === null ? "" : "?limit=1"}`);
+    const { ok, status, body } = await request(`${roomPath(room)}/messages${cursor === null ? "" : `?limit=1&before=${cursor + 1}`}`);
     if (status === 401 || stop.aborted) break;
     if (status === 404) return "no_room";
+    // A store that has lost its last messages gives their numbers to others.
+    if (ok && cursor !== null && body.messages.some((/** @type {Message} */ message) => log.lacks(message))) {
+      cursor = null;
+      continue;
+    }
     if (ok) {
       if (cursor === null) log.replace(body);
       const opened = performance.now();

@@ -81,6 +81,14 @@ export class Log {
     else if (messages.length > 0) newer.hidden = false;
   }
 
+  /**
+   * @param {Message} message
+   * @returns {boolean}
+   */
+  lacks({ seq, time }) {
+    return !rows.querySelector(`[data-seq="${seq}"] [datetime="${new Date(time).toISOString()}"]`);
+  }
+
   /** @returns {void} */
   showEnd() {
     this.#following = newer.hidden = true;

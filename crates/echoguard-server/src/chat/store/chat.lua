@@ -83,4 +83,12 @@ function steps.page(command, from, to, limit)
   return { head(), events }
 end
 
+-- Tries each kind of value, so that a missing permission shows at start-up.
+function steps.probe()
+  steps.take_seat('', '', '', 1000)
+  call('DEL', key)
+  add_event('', '', 0)
+  return call('DEL', key)
+end
+
 return steps[ARGV[1]](unpack(ARGV, 2))

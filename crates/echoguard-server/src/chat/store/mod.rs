@@ -16,6 +16,9 @@ use serde::Serialize;
 /// After this long without a visit a nickname is free, and a room may make way for a new one.
 const IDLE_MS: i64 = 30 * 24 * 3600 * 1000;
 
+/// A page of history ends with the message that takes it past this.
+const PAGE_BYTES: usize = 256 * 1024;
+
 #[derive(Clone)]
 pub struct Login {
     pub seat: String,
@@ -32,7 +35,7 @@ pub struct Post {
     pub known_for: Duration,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct ChatMessage {
     seq: u64,
     nick: String,
@@ -41,6 +44,7 @@ pub struct ChatMessage {
     time: i64,
 }
 
+#[derive(Clone, PartialEq)]
 pub enum Event {
     Message(ChatMessage),
     Deletion { seq: u64, of: u64 },
@@ -135,11 +139,17 @@ impl Store {
         before: Option<u64>,
         limit: u32,
     ) -> anyhow::Result<History> {
-        let Page { head, events } = self
+        let Page { head, mut events } = self
             .events_before(room, before.unwrap_or(u64::MAX).min(i64::MAX as u64), limit)
             .await?;
-        let before =
-            events.last().map(Event::seq).filter(|&seq| seq > 1 && events.len() == limit as usize);
+        let mut bytes = 0;
+        let heavy = events.iter().position(|event| {
+            bytes += if let Event::Message(it) = event { it.message.len() } else { 0 };
+            bytes > PAGE_BYTES
+        });
+        let limit = heavy.map_or(limit as usize, |place| place + 1);
+        events.truncate(limit);
+        let before = events.last().map(Event::seq).filter(|&seq| seq > 1 && events.len() == limit);
         let messages = events.into_iter().rev().filter_map(|event| match event {
             Event::Message(message) => Some(message),
             Event::Deletion { .. } => None,

@@ -30,7 +30,11 @@ pub struct RedisStore {
 impl RedisStore {
     pub async fn open(link: &Link, prefix: &str) -> Result<Self> {
         let (link, listening) = tokio::try_join!(link.sibling(DEADLINE), link.sibling(DEADLINE))?;
-        Ok(Self { link, listening, prefix: prefix.into() })
+        let store = Self { link, listening, prefix: prefix.into() };
+        match store.step::<()>("probe", &[store.key("probe")], 0).await {
+            Ok(()) | Err(Error::Unavailable(_)) => Ok(store),
+            Err(error) => Err(error),
+        }
     }
 
     /// It ends in the format's version, as none of the guard's keys does.

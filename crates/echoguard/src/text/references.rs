@@ -18,6 +18,13 @@ const LONGEST_MARKUP: usize = 64;
 /// `visible` text with a stand-in for each reference, if it has any.
 pub(super) fn abridge(visible: &str) -> Option<String> {
     let (mut abridged, mut copied) = (String::new(), 0);
+    // As on IRC: `ann: hello` or `ann, hello`.
+    if let name @ 1.. = name_length(visible)
+        && let [b':' | b',', b' ', ..] = visible.as_bytes()[name..]
+    {
+        push_stand_in(&mut abridged, &visible[..=name], NAME_LETTERS);
+        copied = name + 1;
+    }
     for at in memchr::memchr3_iter(b':', b'@', b'<', visible.as_bytes()) {
         if at < copied {
             continue;
@@ -27,9 +34,6 @@ pub(super) fn abridge(visible: &str) -> Option<String> {
             (at - scheme, at + rest.find([' ', '\n']).unwrap_or(rest.len()), LINK_LETTERS)
         } else if let Some(length) = markup(rest).or_else(|| mention(before, rest)) {
             (at, at + length, NAME_LETTERS)
-        } else if copied == 0 && rest.starts_with(": ") && at > 0 && name_length(before) == at {
-            // As on IRC: `ann: hello`.
-            (0, at + 1, NAME_LETTERS)
         } else {
             continue;
         };

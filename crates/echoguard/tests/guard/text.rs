@@ -171,6 +171,7 @@ fn a_link_or_a_mention_is_one_word() {
         "<:wave:123456789012345678>",
         "@a_dragonslayer_77 ",
         "a_dragonslayer_77: ",
+        "a_dragonslayer_77, ",
     ] {
         assert!(passes(name, ["yes", "thanks!", "no idea"]) && passes(name, replies), "{name}");
     }

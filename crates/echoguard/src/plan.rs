@@ -8,7 +8,7 @@ use crate::text::Sketch;
 
 pub(crate) const MAX_CLAIMS: usize = 4;
 
-/// What a claim's key is made of, besides the room. `apply.lua` knows them by their order.
+/// What a claim's key is made of, besides the room. The stores know them by their order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
     /// The sender and the plan's subject. Every entry counts.

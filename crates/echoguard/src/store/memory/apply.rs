@@ -65,18 +65,13 @@ impl MemoryStore {
         let sender = if by_sender { self.secret.sender(&plan.sender) } else { subject };
         self.prefetch(sender);
         let stamp = Stamp { mark: subject.key, id: self.secret.id(plan.id), sender: sender.key };
-        let keys: ArrayVec<Digest, MAX_CLAIMS> = (plan.claims.iter())
-            .map(|claim| match claim.scope {
-                Scope::Subject => subject,
-                Scope::Sender => sender,
-                Scope::Near => Digest { key: !sender.key, ..sender },
-                Scope::Crowd => self.secret.crowd(plan),
-            })
-            .collect();
+        let in_crowd = plan.claims.iter().any(|claim| claim.scope == Scope::Crowd);
+        let crowd = if in_crowd { self.secret.crowd(plan) } else { subject };
+        // In the order of `Scope`.
+        let keys = [subject, sender, Digest { key: !sender.key, ..sender }, crowd];
 
-        let mut locked = Locked::new(self, keys.iter().chain([&sender]), now);
-        let mut step =
-            Step { plan, keys: &keys, sender, stamp, budget: self.budget, locked: &mut locked };
+        let mut locked = Locked::new(self, [subject.shard, sender.shard, crowd.shard], now);
+        let mut step = Step { plan, keys, sender, stamp, budget: self.budget, locked: &mut locked };
         let mut outcome = Outcome::default();
         match action {
             Action::Check | Action::Look => step.decide(action == Action::Check, &mut outcome),
@@ -90,27 +85,22 @@ impl MemoryStore {
 
 /// The shards of one plan, all held, and one time for them all.
 struct Locked<'s> {
-    shards: ArrayVec<(usize, MutexGuard<'s, Shard>), { MAX_CLAIMS + 1 }>,
+    shards: ArrayVec<(usize, MutexGuard<'s, Shard>), 3>,
     now: u64,
 }
 
 impl<'s> Locked<'s> {
     #[inline]
-    fn new<'d>(
-        store: &'s MemoryStore,
-        digests: impl Iterator<Item = &'d Digest> + Clone,
-        mut now: u64,
-    ) -> Self {
-        let mut shards = ArrayVec::new();
+    fn new(store: &'s MemoryStore, mut indexes: [usize; 3], mut now: u64) -> Self {
+        let mut shards = ArrayVec::<(usize, _), 3>::new();
         // Always in rising order, so that two plans cannot wait for each other.
-        let mut floor = 0;
-        while let Some(index) =
-            digests.clone().map(|digest| digest.shard).filter(|&index| index >= floor).min()
-        {
-            let mut shard = store.lock(index);
-            now = shard.advance(now);
-            shards.push((index, shard));
-            floor = index + 1;
+        indexes.sort_unstable();
+        for index in indexes {
+            if shards.last().is_none_or(|(last, _)| *last < index) {
+                let mut shard = store.lock(index);
+                now = shard.advance(now);
+                shards.push((index, shard));
+            }
         }
         shards.iter_mut().for_each(|(_, shard)| _ = shard.advance(now));
         Self { shards, now }
@@ -125,7 +115,8 @@ impl<'s> Locked<'s> {
 
 struct Step<'a, 's> {
     plan: &'a Plan<'a>,
-    keys: &'a [Digest],
+    /// For each scope.
+    keys: [Digest; MAX_CLAIMS],
     sender: Digest,
     stamp: Stamp,
     budget: usize,
@@ -135,7 +126,8 @@ struct Step<'a, 's> {
 impl Step<'_, '_> {
     fn decide(&mut self, commit: bool, outcome: &mut Outcome) {
         let (plan, now) = (self.plan, self.locked.now);
-        if let Some(first) = self.keys.first().filter(|_| self.stamp.id != 0) {
+        if let Some(first) = plan.claims.first().filter(|_| self.stamp.id != 0) {
+            let first = &self.keys[first.scope as usize];
             outcome.replayed = self
                 .locked
                 .shard(first)
@@ -145,7 +137,8 @@ impl Step<'_, '_> {
                 return;
             }
         }
-        for ((claim, digest), wait) in plan.claims.iter().zip(self.keys).zip(&mut outcome.waits) {
+        for (claim, wait) in plan.claims.iter().zip(&mut outcome.waits) {
+            let digest = &self.keys[claim.scope as usize];
             *wait = self.locked.shard(digest).wait(
                 digest.key,
                 claim,
@@ -183,7 +176,9 @@ impl Step<'_, '_> {
     /// Adds an entry to each claim that the outcome does not show as full.
     fn record(&mut self, age: u64, outcome: &Outcome) {
         let now = self.locked.now;
-        for ((claim, digest), wait) in self.plan.claims.iter().zip(self.keys).zip(outcome.waits) {
+        for (claim, wait) in self.plan.claims.iter().zip(outcome.waits) {
+            let digest = &self.keys[claim.scope as usize];
+
             if wait == 0 && age < claim.window_ms {
                 let sketch = if claim.scope == Scope::Near {
                     self.plan.sketch.clone().map(Box::new)
@@ -198,7 +193,8 @@ impl Step<'_, '_> {
 
     fn release(&mut self) {
         let now = self.locked.now;
-        for (claim, digest) in self.plan.claims.iter().zip(self.keys) {
+        for claim in &self.plan.claims {
+            let digest = &self.keys[claim.scope as usize];
             self.locked.shard(digest).release(digest.key, claim, &self.stamp, now);
         }
     }

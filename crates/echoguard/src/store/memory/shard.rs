@@ -107,7 +107,10 @@ impl Shard {
             });
         }
         self.extras_mut().logs.update(key, now, |log| {
-            earlier.into_iter().chain([entry]).for_each(|entry| log.add(claim, entry, now));
+            if let Some(earlier) = earlier {
+                log.add(claim, earlier, now);
+            }
+            log.add(claim, entry, now);
         });
         self.keep_within(budget, now);
     }

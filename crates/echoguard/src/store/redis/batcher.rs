@@ -1,7 +1,6 @@
 //! Gathers the plans of concurrent callers into few script calls.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures_util::future::{FutureExt, join_all};
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -11,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::fault::{Fault, Kind};
+use super::guess::{Guess, Trend};
 use super::link::{Link, Script};
 use super::op::{self, Op};
 use crate::clock::ManualClock;
@@ -24,8 +24,6 @@ const BATCH: usize = 64;
 const PLANS_IN_FLIGHT: usize = 8 * BATCH;
 const BATCHES_IN_FLIGHT: usize = 8;
 const QUEUE: usize = 65_536;
-/// With more refusals than this, trying `SET NX` first costs more than it saves.
-const MOSTLY_FREE_PERCENT: usize = 25;
 
 pub(crate) type Few<T> = SmallVec<[T; 1]>;
 type Results = Few<Result<Outcome, Fault>>;
@@ -75,7 +73,7 @@ impl Batcher {
 }
 
 async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Receiver<Job>) {
-    let refused_percent = AtomicUsize::new(0);
+    let trend = Trend::default();
     let (mut in_flight, mut plans) = (FuturesUnordered::new(), 0);
     loop {
         tokio::select! {
@@ -90,22 +88,22 @@ async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Recei
                     jobs.push(job);
                 }
                 plans += ops;
-                in_flight.push(send(&link, clock.as_ref(), &refused_percent, jobs).map(move |()| ops));
+                in_flight.push(send(&link, clock.as_ref(), &trend, jobs).map(move |()| ops));
             }
         }
     }
 }
 
-async fn send(
-    link: &Link,
-    clock: Option<&ManualClock>,
-    refused_percent: &AtomicUsize,
-    mut jobs: Vec<Job>,
-) {
+async fn send(link: &Link, clock: Option<&ManualClock>, trend: &Trend, mut jobs: Vec<Job>) {
     let (until, now) = (jobs[0].until, super::time_argument(clock));
-    let count = jobs.len();
-    if refused_percent.load(Relaxed) < MOSTLY_FREE_PERCENT {
-        jobs = settle_free_keys(link, until, jobs).await;
+    let (mut full, mut plans) = (0, 0);
+    let mut answer = |job: Job, results: Results| {
+        full += results.iter().flatten().filter(|outcome| outcome.waits[0] > 0).count();
+        plans += results.len();
+        let _ = job.reply.send(results);
+    };
+    if let Some(guess) = trend.guess() {
+        jobs = settle_by_guess(link, until, guess, jobs, &mut answer).await;
     }
     let mut ops: Vec<(usize, &Op)> = jobs.iter().flat_map(|job| &job.ops).enumerate().collect();
     // A script may touch one slot only. The sort is stable, so a sender's plans keep their order.
@@ -114,38 +112,36 @@ async fn send(
     let mut results: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
     results.sort_unstable_by_key(|(place, _)| *place);
 
-    let refused = results
-        .iter()
-        .filter(|(_, result)| result.as_ref().is_ok_and(|outcome| outcome.waits[0] > 0))
-        .count();
-    refused_percent
-        .store((refused_percent.load(Relaxed) * 7 + refused.min(count) * 100 / count) / 8, Relaxed);
-
     let mut results = results.into_iter().map(|(_, result)| result);
     for job in jobs {
-        let _ = job.reply.send(results.by_ref().take(job.ops.len()).collect());
+        let results = results.by_ref().take(job.ops.len()).collect();
+        answer(job, results);
     }
+    trend.add(full, plans);
 }
 
-/// A lone claim on a free key is all done by `SET NX`, at half the cost of the same in a script.
-/// Answers those, and returns the rest. A key that is not free has not been touched.
-async fn settle_free_keys(link: &Link, until: Instant, jobs: Vec<Job>) -> Vec<Job> {
+/// Answers the lone claims that the guess is right about, and returns the rest.
+async fn settle_by_guess(
+    link: &Link,
+    until: Instant,
+    guess: Guess,
+    jobs: Vec<Job>,
+    mut answer: impl FnMut(Job, Results),
+) -> Vec<Job> {
     let (lone, mut rest): (Vec<_>, Vec<_>) =
         jobs.into_iter().partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
     if lone.is_empty() {
         return rest;
     }
-    let claims: Vec<_> = lone.iter().filter_map(|job| job.ops[0].as_lone()).collect();
-    let replies = link
-        .call(until, |mut connection| async move { connection.set_if_free(claims).await })
-        .await;
+    let claims = lone.iter().filter_map(|job| job.ops[0].as_lone());
+    let commands = claims.map(|claim| guess.command(claim)).collect();
+    let replies =
+        link.call(until, |mut connection| async move { connection.send_all(commands).await }).await;
     for (place, job) in lone.into_iter().enumerate() {
-        match &replies {
-            Ok((was_set, _)) if was_set[place] => {
-                drop(job.reply.send([Ok(Outcome::default())].into()))
-            }
-            Ok(_) => rest.push(job),
-            Err(fault) => drop(job.reply.send([Err(fault.clone())].into())),
+        match replies.as_ref().map(|(replies, _)| Guess::outcome(&replies[place])) {
+            Ok(Some(outcome)) => answer(job, [Ok(outcome)].into()),
+            Ok(None) => rest.push(job),
+            Err(fault) => answer(job, [Err(fault.clone())].into()),
         }
     }
     rest

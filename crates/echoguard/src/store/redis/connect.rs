@@ -32,18 +32,13 @@ impl Connection {
         }
     }
 
-    /// Says of each `SET NX PX` whether it set its key. An error reply counts as not.
-    pub async fn set_if_free(&mut self, claims: Vec<[&[u8]; 3]>) -> RedisResult<Vec<bool>> {
-        let commands = claims.into_iter().map(|[key, value, expiry]| {
-            let mut command = Cmd::with_capacity(6, key.len() + 48);
-            command.arg("SET").arg(key).arg(value).arg("NX").arg("PX").arg(expiry);
-            command
-        });
-        let replies = match self {
+    /// Sends commands on any keys together. On a Cluster, one that fails has the reply nil.
+    pub async fn send_all(&mut self, commands: Vec<Cmd>) -> RedisResult<Vec<Value>> {
+        match self {
             Self::Single(connection) => {
-                let mut pipeline = redis::pipe();
-                commands.for_each(|command| _ = pipeline.add_command(command));
-                connection.send_packed_commands(&pipeline, 0, pipeline.len()).await?
+                let mut pipeline = redis::Pipeline::with_capacity(commands.len());
+                commands.into_iter().for_each(|command| _ = pipeline.add_command(command));
+                connection.send_packed_commands(&pipeline, 0, pipeline.len()).await
             }
             // A Cluster's pipeline may touch one slot only.
             Self::Cluster(_) => {
@@ -51,10 +46,9 @@ impl Connection {
                     let mut connection = self.clone();
                     async move { connection.send(&command).await.unwrap_or(Value::Nil) }
                 };
-                join_all(commands.map(send)).await
+                Ok(join_all(commands.into_iter().map(send)).await)
             }
-        };
-        Ok(replies.iter().map(|reply| *reply == Value::Okay).collect())
+        }
     }
 }
 

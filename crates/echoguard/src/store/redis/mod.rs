@@ -4,6 +4,7 @@ pub(crate) mod address;
 mod batcher;
 mod connect;
 mod fault;
+mod guess;
 pub(crate) mod health;
 mod keys;
 pub(crate) mod link;

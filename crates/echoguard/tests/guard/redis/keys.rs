@@ -91,3 +91,18 @@ fn values_of_format_1_are_read() {
     assert_eq!(rule("cy", "visit my little shop for the best prices 3"), Some(Rule::Similar));
     assert_eq!(rule("ann", "goodbye"), None);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn under_a_flood_verdicts_stay_right() {
+    let redis = Redis::start();
+    let guard = as_the_recipe(&redis);
+    assert!(guard.allows("ann", "hello"));
+    (0..50).for_each(|_| assert!(!guard.allows("ann", "hello")));
+    redis.run(&format!("SET {KEY} 1 EX 50"));
+    assert!((40..=50).contains(&guard.check(&HELLO).unwrap().retry_after().unwrap()));
+    assert!(guard.allows("ann", "new") && !guard.allows("ann", "new"));
+    redis.run(&format!("PERSIST {KEY}"));
+    assert_eq!(guard.check(&HELLO).unwrap().retry_after(), Some(120));
+    assert!((110..=120).contains(&redis.ask::<i64>(&format!("TTL {KEY}"))));
+}

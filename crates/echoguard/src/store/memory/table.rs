@@ -9,6 +9,8 @@ const HORIZON: u64 = 1 << 24;
 pub(super) const LONGEST_WINDOW: u64 = HORIZON / 2;
 /// Probes lengthen quickly past this share of the slots, in percent.
 const MAX_LOAD: usize = 85;
+/// Smaller tables would spend their time growing.
+const MIN_BUCKETS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -154,6 +156,7 @@ impl Table {
         // Shards fill in step. Uneven sizes keep them from all being at their emptiest at once.
         let dice = self.buckets.first().map_or(0, |bucket| (bucket.keys[0] >> 8) as usize % 16);
         let buckets = ((open + extra) * 100).div_ceil(SLOTS * (54 + dice));
+        let buckets = if buckets == 0 { 0 } else { buckets.max(MIN_BUCKETS) };
         let mut new = Self {
             buckets: vec![Bucket::default(); buckets].into(),
             room: buckets * SLOTS * MAX_LOAD / 100 - open,

@@ -108,9 +108,9 @@ impl Room {
         self.delays.borrow()[..P99_LIMIT_MS].iter().sum::<usize>() * 100 >= posts * VIEWERS * 99
     }
 
-    /// Raises the rate until deliveries are late twice running. Returns the thousands of
-    /// deliveries a second at the last good rate, and the server's megabytes there.
-    async fn ramp(self: Rc<Self>, corpus: &Corpus, pid: u32) -> [f64; 2] {
+    /// Raises the rate until deliveries are late twice running. Returns, for each good rate, the
+    /// thousands of deliveries a second and the server's megabytes.
+    async fn ramp(self: Rc<Self>, corpus: &Corpus, pid: u32) -> Vec<[f64; 2]> {
         let mut cookies = vec![String::new(); POSTERS];
         for (number, cookie) in cookies.iter_mut().enumerate().filter(|_| !self.is_socket_io) {
             let reply = Connection::open(&self.address)
@@ -120,14 +120,14 @@ impl Room {
             *cookie = reply.header("set-cookie").unwrap().split(';').next().unwrap().into();
         }
         self.fill(VIEWERS).await;
-        let (mut rate, mut best) = (8.0, [0.0; 2]);
+        let (mut rate, mut steps) = (8.0, Vec::new());
         while self.keeps_up(corpus, &cookies, rate).await
             || self.keeps_up(corpus, &cookies, rate).await
         {
-            best = [rate * VIEWERS as f64 / 1000.0, memory(pid, "VmRSS") / 1e6];
+            steps.push([rate * VIEWERS as f64 / 1000.0, memory(pid, "VmRSS") / 1e6]);
             rate *= if rate < 100.0 { 1.25 } else { 1.5 };
         }
-        best
+        steps
     }
 }
 
@@ -140,7 +140,7 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         )
     };
     let node = ours();
-    let [rate, megabytes] = LocalSet::new()
+    let steps = LocalSet::new()
         .block_on(&one_thread(), Room::new(&node.chat, false).ramp(corpus, node.process.id()));
     drop(node);
 
@@ -149,23 +149,29 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         on_core(0, "node").arg(peer_script("broadcast.js")).arg(port.to_string()),
         port,
     );
-    let [peer_rate, peer_megabytes] = LocalSet::new().block_on(
+    let peer_steps = LocalSet::new().block_on(
         &one_thread(),
         Room::new(&format!("127.0.0.1:{port}"), true).ramp(corpus, server.0.id()),
     );
     drop(server);
+    let best = |steps: &[[f64; 2]]| *steps.last().expect("the server keeps up with the first rate");
+    let ([rate, megabytes], [peer_rate, peer_megabytes]) = (best(&steps), best(&peer_steps));
     table.share(
         "Chat room : Socket.IO, deliveries to 5,000 viewers",
         Target::AtLeast(2.0),
         [rate, peer_rate],
         "k/s",
     );
-    table.share(
-        "Chat room : Socket.IO, memory at those rates",
-        Target::AtMost(0.5),
-        [megabytes, peer_megabytes],
-        "MB",
-    );
+    let at_double =
+        steps.iter().find(|[rate, _]| *rate >= 2.0 * peer_rate).map_or(megabytes, |step| step[1]);
+    for (when, megabytes) in [("twice its rate", at_double), ("our best rate", megabytes)] {
+        table.share(
+            &format!("Chat room : Socket.IO, memory at {when}"),
+            Target::AtMost(0.5),
+            [megabytes, peer_megabytes],
+            "MB",
+        );
+    }
 
     let node = ours();
     let (before, tasks, runtime) =

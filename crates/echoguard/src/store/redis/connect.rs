@@ -6,10 +6,11 @@ use futures_util::future::join_all;
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
+use redis::cluster_routing::SingleNodeRoutingInfo;
 use redis::io::tcp::TcpSettings;
 use redis::{
     AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind,
-    IntoConnectionInfo, RedisConnectionInfo, RedisResult, TlsCertificates, Value,
+    IntoConnectionInfo, RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, Value,
 };
 use tokio::time::timeout;
 
@@ -17,6 +18,7 @@ use super::address::{Address, Login, Node, Topology};
 
 /// Short enough that a frozen sentinel or seed node does not use up the five seconds of recovery.
 const NODE_TIMEOUT: Duration = Duration::from_secs(1);
+const REDIRECTS: usize = 4;
 
 #[derive(Clone)]
 pub(super) enum Connection {
@@ -28,7 +30,7 @@ impl Connection {
     pub async fn send(&mut self, command: &Cmd) -> RedisResult<Value> {
         match self {
             Self::Single(connection) => command.query_async(connection).await,
-            Self::Cluster(connection) => command.query_async(connection).await,
+            Self::Cluster(connection) => send_to_cluster(connection, command).await,
         }
     }
 
@@ -50,6 +52,25 @@ impl Connection {
             }
         }
     }
+}
+
+/// While a slot moves, its new node takes a command only right after `ASKING`. The crate sends the
+/// two apart, so under load others come between them until it gives up. A pipeline keeps them together.
+async fn send_to_cluster(connection: &mut ClusterConnection, command: &Cmd) -> RedisResult<Value> {
+    let mut reply = command.query_async(connection).await;
+    for _ in 0..REDIRECTS {
+        let Some(node) = reply.as_ref().err().and_then(redirected_to) else { break };
+        let mut pair = redis::pipe();
+        pair.cmd("ASKING").add_command(command.clone());
+        let replies = connection.route_pipeline(pair, 1, 1, node).await;
+        reply = replies.and_then(|mut replies| replies.pop().unwrap_or_default().extract_error());
+    }
+    reply
+}
+
+fn redirected_to(error: &RedisError) -> Option<SingleNodeRoutingInfo> {
+    let (host, port) = error.redirect_node()?.0.rsplit_once(':')?;
+    Some(SingleNodeRoutingInfo::ByAddress { host: host.into(), port: port.parse().ok()? })
 }
 
 pub(super) struct Connector {

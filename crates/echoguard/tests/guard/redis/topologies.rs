@@ -112,7 +112,13 @@ fn a_cluster_spreads_load_and_survives_resharding_and_a_failover() {
             .check_batch(&nicks.iter().map(|nick| Message::new(nick, "hello")).collect::<Vec<_>>());
         assert!(verdicts.unwrap().iter().all(|verdict| !verdict.is_allowed() && !verdict.degraded));
     };
-    cluster.reshard(1, 2, assert_remembered);
+    // Under load, so that other commands come between a redirect and the command that follows it.
+    std::thread::scope(|scope| {
+        let resharding = scope.spawn(|| cluster.reshard(1, 2, assert_remembered));
+        while !resharding.is_finished() {
+            assert_remembered();
+        }
+    });
     assert_shared(&nodes, "after resharding");
 
     wait_until("the replica has it all", || {

@@ -106,7 +106,7 @@ fn text_stays_text_and_only_the_native_id_is_a_message_id() {
 
 #[test]
 fn an_id_that_is_missing_or_rounded_merges_nobody() {
-    for id in ["NULL", "1.23457E+17"] {
+    for id in ["NULL", "1.23457E+17", "1E+17"] {
         let log = format!("time,user_id,user,text\n1,{id},ann,x\n2,{id},bob,x\n3,{id},ann,x");
         assert_eq!(waits(log, &[]), [(2, 0), (3, 0), (4, 118)]);
     }
@@ -150,6 +150,7 @@ fn times_in_any_unit_or_order() {
         ("13/01/2026 10:00", "01/13/2026 10:00", "--time-format day-first"),
         ("46039.5", "46039.500694444", "--time-format excel"),
         ("1.76865E+12", "1.76865E+12", "lost digits"),
+        ("2E+12", "1.77E+9", "lost digits"),
         ("0:10", "0:40", "--time-format elapsed"),
     ] {
         assert!(error_line(replay(log(a, b), &[])).contains(cause), "{a}");

@@ -70,7 +70,13 @@ pub const ROUNDED: &str = "has lost digits in a spreadsheet; open the original w
 /// Whether a spreadsheet has made a long number into one like `1.23457E+17`.
 #[inline]
 pub fn is_rounded(value: &str) -> bool {
-    matches!(value.as_bytes(), [b'1'..=b'9', b'.' | b',', digits @ .., b'E', b'+', _, _] if digits.len() < 10)
+    let is_short_number = |text: &str| {
+        (1..12).contains(&text.len()) && text.bytes().all(|byte| b"0123456789.,-".contains(&byte))
+    };
+    value
+        .trim_end_matches(|c: char| c.is_ascii_digit())
+        .strip_suffix("E+")
+        .is_some_and(is_short_number)
 }
 
 /// A field that a column can give, and its rank among the columns that can. The least wins.

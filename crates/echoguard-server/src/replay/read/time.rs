@@ -102,7 +102,7 @@ impl Times {
 
     /// Whether a text is a time within a year or so of the latest one read, or else of `beside`.
     pub fn is_like_the_others(&self, text: &str, beside: &str) -> bool {
-        let other = self.latest.or(match self.parse(beside.trim()) {
+        let other = self.latest.or_else(|| match self.parse(beside.trim()) {
             Ok(Written::Certain(millis)) => Some(millis),
             _ => None,
         });

@@ -9,6 +9,8 @@ const MONTHS: [&str; 12] =
 const HOUR: i64 = 3_600_000;
 /// Before noon, and after it.
 const HALVES: [&str; 2] = ["am 上午 凌晨 早上 午前 오전", "pm 下午 晚上 午後 오후"];
+/// The characters of a day, and of its weekday, in Chinese, Japanese and Korean.
+const DAYS: &str = "日号星期周一二三四五六天曜月火水木金土일요월화수목금토";
 /// Those that change with the season. Any other name is left aside, since no gap depends on it.
 const ZONES: &str = "pst-8 pdt-7 mst-7 mdt-6 cst-6 cdt-5 est-5 edt-4 bst+1 west+1 cet+1 cest+2 \
     mez+1 mesz+2 eet+2 eest+3 aest+10 aedt+11 nzst+12 nzdt+13";
@@ -34,7 +36,7 @@ pub fn without_clock(text: &str) -> &str {
 /// Minutes and seconds into a recording, with or without hours before them.
 pub fn parse_elapsed(text: &str) -> Option<i64> {
     let clock = text.trim_start_matches('-');
-    let add = |sum: f64, part: &str| Some(sum * 60.0 + f64::from(part.parse::<f32>().ok()?));
+    let add = |sum: f64, part: &str| Some(sum * 60.0 + part.parse::<f64>().ok()?);
     let seconds = clock.splitn(3, ':').try_fold(0.0, add).filter(|it| (0.0..1e9).contains(it))?;
     Some((seconds * if clock == text { 1e3 } else { -1e3 }).round() as i64)
 }
@@ -106,18 +108,19 @@ pub fn parse(text: &str) -> Option<Written> {
     }
 }
 
-/// Fails on a word that is not known, since it might mean the afternoon.
+/// Looks on both sides of the clock. Fails on a word that is not known, since it might mean the
+/// afternoon.
 fn half_of_day(date: &str, zone: &str) -> Option<Option<usize>> {
+    let before = date.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
     let mut half = None;
-    for (part, is_date) in [(date, true), (zone, false)] {
+    for (part, is_zone) in [(before, false), (zone, true)] {
         let outside_brackets: String = part.split(['(', ')']).step_by(2).collect();
         // Spanish has `p. m.`.
         let letters =
             outside_brackets.replace(char::is_whitespace, " ").replace(". m", "m").replace('.', "");
-        let ends_a_word = |c: char| !c.is_alphabetic() || "年月日년월일".contains(c);
-        for word in letters.split(ends_a_word) {
+        for word in letters.split(|c: char| !c.is_alphabetic() || DAYS.contains(c)) {
             let marked = HALVES.iter().position(|marks| marks.split(' ').any(|mark| mark == word));
-            let is_name = word.is_ascii() && (is_date || word.len() != 2);
+            let is_name = word.is_ascii() && !(is_zone && word.len() == 2);
             half = half.or(marked);
             (marked.is_some() || is_name).then_some(())?;
         }
@@ -194,6 +197,10 @@ mod tests {
             "2026年1月17日 下午12:58",
             "[2026-01-17 12:58:00,000]",
             "20260117125800",
+            "Sat Jan 17 2026 13:58:00 GMT+0100",
+            "am 17.01.2026 um 12:58",
+            "sáb, 2026-01-17 12:58",
+            "2026年1月17日 星期六 下午12:58",
             "Sat Jan 17 2026 13:58:00 GMT+0100 (Mitteleuropäische Normalzeit)",
             "2026-01-17 2:58:00 p.\u{a0}m. +02:00",
             "2026. 1. 17. 오후 9:58:00 +0900",

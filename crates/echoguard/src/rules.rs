@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::clock::millis;
 use crate::plan::{Claim, Hold, Lone, Outcome, Plan, Scope, Sender};
 use crate::policy::{self, Period};
-use crate::text::{self, Folded, Sketch};
+use crate::text::{self, Folded};
 use crate::{Error, Match, Message, Policy, Refusal, Rule, Verdict};
 
 /// A policy compiled for one namespace.
@@ -228,12 +228,10 @@ impl RoomRules {
         let raid = self.raid.as_ref().filter(|_| !plan.sender.room.is_empty());
         let needs_folding = self.matching == Match::Folded || similar.is_some() || raid.is_some();
         let letters = needs_folding.then(|| Folded::letters(&visible));
-        let near = similar.zip(letters.as_ref()).and_then(|((claim, least), letters)| {
-            let abridged = (letters.length >= *least).then(|| Folded::abridged(&visible))?;
-            // Not collapsed: a wall of one emote is long, and a tail changes little of it.
-            let letters = abridged.as_ref().unwrap_or(letters);
-            (letters.length >= *least).then(|| (claim, Sketch::new(&letters.text)))
-        });
+        // Before collapsing: a wall of one emote is long, and a tail changes little of it.
+        let near = similar
+            .zip(letters.as_ref())
+            .and_then(|((claim, least), letters)| Some((claim, letters.sketch(&visible, *least)?)));
         let mut folded = letters.map(Folded::collapse);
         let length = folded.as_ref().map_or(0, |folded| folded.length);
         let opens_exempt =

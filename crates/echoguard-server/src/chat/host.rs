@@ -112,7 +112,7 @@ impl Chat {
             Action::Delete { .. } => return Err(missing("that room has no such message")),
             Action::Free { nick }
                 if self.store.free_seat(seat_of(&Nickname::new(&nick)?.key), None).await? => {}
-            Action::Free { .. } => return Err(missing("That nickname is not in use.")),
+            Action::Free { .. } => return Err(missing("that nickname is not in use")),
             Action::Joining { open } => self.store.close_joining(!open).await?,
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The `folded` level: a repeat in disguise compares equal.
 
-use super::{letters, references};
+use super::{Sketch, letters, references};
 
 /// Text with its letters folded and its white space dropped.
 pub(crate) struct Folded {
@@ -20,9 +20,15 @@ impl Folded {
         Self { length: text.chars().count() + blanks, text }
     }
 
-    /// The same with stand-ins for links and mentions, if there are any.
-    pub fn abridged(visible: &str) -> Option<Self> {
-        references::abridge(visible).map(|abridged| Self::letters(&abridged))
+    /// The sketch of `visible`, whose letters these are, if it is `least` characters long with
+    /// stand-ins for its links and mentions.
+    pub fn sketch(&self, visible: &str, least: usize) -> Option<Sketch> {
+        if self.length < least {
+            return None;
+        }
+        let abridged = references::abridge(visible).map(|text| Self::letters(&text));
+        let letters = abridged.as_ref().unwrap_or(self);
+        (letters.length >= least).then(|| Sketch::new(&letters.text))
     }
 
     /// Takes out stretched runs and self-repetition, which completes the `folded` form.

@@ -35,9 +35,9 @@ pub fn compared(text: &str, level: Match) -> Cow<'_, str> {
 pub fn similar(a: &str, b: &str) -> bool {
     let sketch = |text| {
         let visible = visible(text);
-        Sketch::new(&Folded::abridged(&visible).unwrap_or_else(|| Folded::letters(&visible)).text)
+        Folded::letters(&visible).sketch(&visible, 0)
     };
-    sketch(a).is_near(&sketch(b))
+    sketch(a).zip(sketch(b)).is_some_and(|(a, b)| a.is_near(&b))
 }
 
 /// The form under which nicknames that could be mistaken for one another are equal.

@@ -71,7 +71,7 @@ impl MemoryStore {
         let keys = [subject, sender, Digest { key: !sender.key, ..sender }, crowd];
 
         let mut locked = Locked::new(self, [subject.shard, sender.shard, crowd.shard], now);
-        let mut step = Step { plan, keys, sender, stamp, budget: self.budget, locked: &mut locked };
+        let mut step = Step { plan, keys, stamp, budget: self.budget, locked: &mut locked };
         let mut outcome = Outcome::default();
         match action {
             Action::Check | Action::Look => step.decide(action == Action::Check, &mut outcome),
@@ -117,7 +117,6 @@ struct Step<'a, 's> {
     plan: &'a Plan<'a>,
     /// For each scope.
     keys: [Digest; MAX_CLAIMS],
-    sender: Digest,
     stamp: Stamp,
     budget: usize,
     locked: &'a mut Locked<'s>,
@@ -148,7 +147,8 @@ impl Step<'_, '_> {
             );
         }
         if let Some(hold) = plan.hold {
-            let (shard, key) = (self.locked.shard(&self.sender), self.sender.key);
+            let sender = &self.keys[Scope::Sender as usize];
+            let (shard, key) = (self.locked.shard(sender), sender.key);
             if let Some(standing) = shard.standing(key) {
                 standing.report(hold, now, outcome);
             }
@@ -178,7 +178,6 @@ impl Step<'_, '_> {
         let now = self.locked.now;
         for (claim, wait) in self.plan.claims.iter().zip(outcome.waits) {
             let digest = &self.keys[claim.scope as usize];
-
             if wait == 0 && age < claim.window_ms {
                 let sketch = if claim.scope == Scope::Near {
                     self.plan.sketch.clone().map(Box::new)

@@ -48,7 +48,12 @@ export async function start(t, port, command, args, env = {}) {
 export async function redis(t) {
   const port = await freePort();
   const server = await start(t, port, process.env.REDIS_SERVER ?? "redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""]);
-  const flush = () => once(connect(port, "127.0.0.1").end("FLUSHALL\r\n"), "data");
+  const flush = async () => {
+    const socket = connect(port, "127.0.0.1");
+    socket.write("FLUSHALL\r\n");
+    await once(socket, "data");
+    socket.destroy();
+  };
   return { ...server, flush, url: `redis://127.0.0.1:${port}` };
 }
 

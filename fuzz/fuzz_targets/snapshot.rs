@@ -13,9 +13,18 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     };
     let start = (0..place).fold(MAGIC_LENGTH, |start, _| frame_end(start));
     let [length, checksum] = [payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes);
-    let bytes =
-        [&SNAPSHOT[..start], &length, &checksum, payload, &SNAPSHOT[frame_end(start)..]].concat();
-    if let Ok(guard) = Guard::builder().policy(Preset::Community.into()).restore(&bytes[..]) {
+    let bytes = [
+        &SNAPSHOT[..start],
+        &length,
+        &checksum,
+        payload,
+        &SNAPSHOT[frame_end(start)..],
+    ]
+    .concat();
+    if let Ok(guard) = Guard::builder()
+        .policy(Preset::Community.into())
+        .restore(&bytes[..])
+    {
         assert!(guard.check(&Message::new("ann", "hello")).is_ok() && guard.mutes("").is_ok());
         guard.save(std::io::sink()).unwrap();
     }

@@ -66,8 +66,10 @@ impl Room {
                 if frame == "2" {
                     let _ = socket.send("3".into()).await;
                 }
-                let (now, mut delays) =
-                    (self.epoch.elapsed().as_millis() as usize, self.delays.borrow_mut());
+                let (now, mut delays) = (
+                    self.epoch.elapsed().as_millis() as usize,
+                    self.delays.borrow_mut(),
+                );
                 for at in mark.find_iter(&frame) {
                     let due = frame[at + MARK.len()..][..7]
                         .iter()
@@ -88,18 +90,26 @@ impl Room {
     /// Whether 99% of deliveries are in time at this many posts a second.
     async fn keeps_up(&self, corpus: &Corpus, cookies: &[String], rate: f64) -> bool {
         self.delays.borrow_mut().fill(0);
-        let (start, posts) =
-            (Instant::now() + Duration::from_millis(200), (rate * STEP.as_secs_f64()) as usize);
+        let (start, posts) = (
+            Instant::now() + Duration::from_millis(200),
+            (rate * STEP.as_secs_f64()) as usize,
+        );
         let poster = async |(first, cookie): (usize, &String)| {
             let mut connection = Connection::open(&self.address).await;
             for number in (first..posts).step_by(POSTERS) {
                 let due = start + Duration::from_secs_f64(number as f64 / rate);
                 sleep_until(due).await;
                 let text: String = corpus.text(number as u64 * 7).chars().take(500).collect();
-                let message =
-                    format!("{MARK}{:07} {number} {text}", (due - self.epoch).as_millis());
+                let message = format!(
+                    "{MARK}{:07} {number} {text}",
+                    (due - self.epoch).as_millis()
+                );
                 connection
-                    .post("/chat/rooms/lobby/messages", cookie, &json!({"message": message}))
+                    .post(
+                        "/chat/rooms/lobby/messages",
+                        cookie,
+                        &json!({"message": message}),
+                    )
                     .await;
             }
         };
@@ -112,12 +122,22 @@ impl Room {
     /// thousands of deliveries a second and the server's megabytes.
     async fn ramp(self: Rc<Self>, corpus: &Corpus, pid: u32) -> Vec<[f64; 2]> {
         let mut cookies = vec![String::new(); POSTERS];
-        for (number, cookie) in cookies.iter_mut().enumerate().filter(|_| !self.is_socket_io) {
+        for (number, cookie) in cookies
+            .iter_mut()
+            .enumerate()
+            .filter(|_| !self.is_socket_io)
+        {
             let reply = Connection::open(&self.address)
                 .await
                 .post("/chat/join", "", &json!({"nick": number}))
                 .await;
-            *cookie = reply.header("set-cookie").unwrap().split(';').next().unwrap().into();
+            *cookie = reply
+                .header("set-cookie")
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap()
+                .into();
         }
         self.fill(VIEWERS).await;
         let (mut rate, mut steps) = (8.0, Vec::new());
@@ -140,13 +160,17 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         )
     };
     let node = ours();
-    let steps = LocalSet::new()
-        .block_on(&one_thread(), Room::new(&node.chat, false).ramp(corpus, node.process.id()));
+    let steps = LocalSet::new().block_on(
+        &one_thread(),
+        Room::new(&node.chat, false).ramp(corpus, node.process.id()),
+    );
     drop(node);
 
     let port = free_port();
     let server = Server::start(
-        on_core(0, "node").arg(peer_script("broadcast.js")).arg(port.to_string()),
+        on_core(0, "node")
+            .arg(peer_script("broadcast.js"))
+            .arg(port.to_string()),
         port,
     );
     let peer_steps = LocalSet::new().block_on(
@@ -154,7 +178,11 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         Room::new(&format!("127.0.0.1:{port}"), true).ramp(corpus, server.0.id()),
     );
     drop(server);
-    let best = |steps: &[[f64; 2]]| *steps.last().expect("the server keeps up with the first rate");
+    let best = |steps: &[[f64; 2]]| {
+        *steps
+            .last()
+            .expect("the server keeps up with the first rate")
+    };
     let ([rate, megabytes], [peer_rate, peer_megabytes]) = (best(&steps), best(&peer_steps));
     table.share(
         "Chat room : Socket.IO, deliveries to 5,000 viewers",
@@ -162,8 +190,10 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         [rate, peer_rate],
         "k/s",
     );
-    let at_double =
-        steps.iter().find(|[rate, _]| *rate >= 2.0 * peer_rate).map_or(megabytes, |step| step[1]);
+    let at_double = steps
+        .iter()
+        .find(|[rate, _]| *rate >= 2.0 * peer_rate)
+        .map_or(megabytes, |step| step[1]);
     for (when, megabytes) in [("twice its rate", at_double), ("our best rate", megabytes)] {
         table.share(
             &format!("Chat room : Socket.IO, memory at {when}"),
@@ -174,8 +204,11 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
     }
 
     let node = ours();
-    let (before, tasks, runtime) =
-        (memory(node.process.id(), "VmRSS"), LocalSet::new(), one_thread());
+    let (before, tasks, runtime) = (
+        memory(node.process.id(), "VmRSS"),
+        LocalSet::new(),
+        one_thread(),
+    );
     tasks.block_on(&runtime, Room::new(&node.chat, false).fill(10_000));
     let each = (memory(node.process.id(), "VmRSS") - before) / 10_000.0;
     table.share(

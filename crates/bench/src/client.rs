@@ -12,7 +12,9 @@ pub struct Reply {
 
 impl Reply {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.head
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 }
 
@@ -31,11 +33,17 @@ impl Connection {
             body.len()
         );
         self.0.write_all(request.as_bytes()).await.unwrap();
-        let mut reply = Reply { head: String::new(), body: Vec::new() };
+        let mut reply = Reply {
+            head: String::new(),
+            body: Vec::new(),
+        };
         while self.0.read_line(&mut reply.head).await.unwrap() > "\r\n".len() {}
-        reply
-            .body
-            .resize(reply.header("content-length").map_or(0, |length| length.parse().unwrap()), 0);
+        reply.body.resize(
+            reply
+                .header("content-length")
+                .map_or(0, |length| length.parse().unwrap()),
+            0,
+        );
         self.0.read_exact(&mut reply.body).await.unwrap();
         assert!(
             reply.head.starts_with("HTTP/1.1 2"),

@@ -23,7 +23,10 @@ trait Rival: Sync {
     fn allows(&self, message: &Message<'_>) -> bool;
 
     fn count_allowed(&self, messages: &[Message<'_>]) -> usize {
-        messages.iter().filter(|message| self.allows(message)).count()
+        messages
+            .iter()
+            .filter(|message| self.allows(message))
+            .count()
     }
 }
 
@@ -56,7 +59,10 @@ struct Governor<C: Clock> {
 
 fn governor<C: Clock>(clock: C) -> Governor<C> {
     let limiter = RateLimiter::dashmap_with_clock(Quota::with_period(WINDOW).unwrap(), clock);
-    Governor { limiter, hasher: SipHasher13::new_with_keys(fastrand::u64(..), fastrand::u64(..)) }
+    Governor {
+        limiter,
+        hasher: SipHasher13::new_with_keys(fastrand::u64(..), fastrand::u64(..)),
+    }
 }
 
 impl<C: Clock + Sync> Rival for Governor<C> {
@@ -65,7 +71,9 @@ impl<C: Clock + Sync> Rival for Governor<C> {
         hasher.write(message.nick.as_bytes());
         hasher.write_u8(0xff);
         hasher.write(message.text.as_bytes());
-        self.limiter.check_key(&hasher.finish128().as_u128()).is_ok()
+        self.limiter
+            .check_key(&hasher.finish128().as_u128())
+            .is_ok()
     }
 }
 
@@ -100,7 +108,9 @@ fn growing(rival: &impl Rival, corpus: &Corpus, size: u64, threads: u32) -> f64 
         )
     };
     let times: Vec<_> = std::thread::scope(|scope| {
-        let lanes: Vec<_> = (0..threads).map(|number| scope.spawn(move || lane(number))).collect();
+        let lanes: Vec<_> = (0..threads)
+            .map(|number| scope.spawn(move || lane(number)))
+            .collect();
         lanes.into_iter().map(|lane| lane.join().unwrap()).collect()
     });
     times.into_iter().fold(0.0, f64::max) / f64::from(threads)
@@ -166,13 +176,29 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
             "ns",
         );
         let two = medians(rounds, || {
-            [growing(&Guard::default(), corpus, size, 2), growing(&peer(), corpus, size, 2)]
+            [
+                growing(&Guard::default(), corpus, size, 2),
+                growing(&peer(), corpus, size, 2),
+            ]
         });
-        table.faster(&format!("`check`, growing to {millions} M, two threads"), 2.0, two, "ns");
+        table.faster(
+            &format!("`check`, growing to {millions} M, two threads"),
+            2.0,
+            two,
+            "ns",
+        );
         let flood = medians(rounds, || {
-            [flooded(&Guard::default(), corpus, size), flooded(&peer(), corpus, size)]
+            [
+                flooded(&Guard::default(), corpus, size),
+                flooded(&peer(), corpus, size),
+            ]
         });
-        table.faster(&format!("`check`, {millions} M, 90% repeats"), 2.0, flood, "ns");
+        table.faster(
+            &format!("`check`, {millions} M, 90% repeats"),
+            2.0,
+            flood,
+            "ns",
+        );
         let level = medians(rounds, || {
             let (our_clock, their_clock) = (ManualClock::default(), FakeRelativeClock::default());
             let (guard, peer) = (
@@ -192,7 +218,12 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
                 ),
             ]
         });
-        table.faster(&format!("`check`, {millions} M, steady state"), 2.0, level, "ns");
+        table.faster(
+            &format!("`check`, {millions} M, steady state"),
+            2.0,
+            level,
+            "ns",
+        );
         table.faster(
             &format!("`check_batch`, growing to {millions} M"),
             4.0,
@@ -213,8 +244,15 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
             "B",
         );
     }
-    let worst = medians(3, || [slowest(&Guard::default(), corpus), slowest(&peer(), corpus)]);
-    table.share("Slowest `check` while growing to 10 M", Target::AtMost(1.0), worst, "ms");
+    let worst = medians(3, || {
+        [slowest(&Guard::default(), corpus), slowest(&peer(), corpus)]
+    });
+    table.share(
+        "Slowest `check` while growing to 10 M",
+        Target::AtMost(1.0),
+        worst,
+        "ms",
+    );
 }
 
 /// In a process of its own, so that what it takes from the system can be read.
@@ -225,7 +263,10 @@ pub fn print_memory(of: &str, windows: u64) {
         growing(&make(), &corpus, 1000, 1);
         let (before, rival) = (memory(std::process::id(), "VmRSS"), make());
         growing(&rival, &corpus, windows, 1);
-        println!("{}", (memory(std::process::id(), "VmRSS") - before) / windows as f64);
+        println!(
+            "{}",
+            (memory(std::process::id(), "VmRSS") - before) / windows as f64
+        );
     }
     if of == "guard" {
         measure(Guard::default, windows)
@@ -238,7 +279,11 @@ pub fn print_memory(of: &str, windows: u64) {
 pub fn run_preset(corpus: &Corpus, table: &mut Table) {
     let time = |preset: Preset| {
         let clock = ManualClock::default();
-        let guard = Guard::builder().policy(preset.into()).clock(&clock).build().unwrap();
+        let guard = Guard::builder()
+            .policy(preset.into())
+            .clock(&clock)
+            .build()
+            .unwrap();
         let start = Instant::now();
         for line in &corpus.lines {
             clock.set(Duration::from_millis((line.ts * 1000.0) as u64));

@@ -17,7 +17,13 @@ const SENDER: &str = "user%%%%%%%%%";
 /// Thousands of requests a second, and the 99th percentile in milliseconds.
 fn wrk(url: &str, repeats: f64, bodies: impl Iterator<Item = Value>) -> [f64; 2] {
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bodies.map(|body| format!("{body}\n")).collect::<String>().as_bytes()).unwrap();
+    file.write_all(
+        bodies
+            .map(|body| format!("{body}\n"))
+            .collect::<String>()
+            .as_bytes(),
+    )
+    .unwrap();
     let mut command = on_core(1, "wrk");
     command.args([
         "-t1",
@@ -66,8 +72,11 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
                 port,
             );
             let throttles = texts().map(|text| json!({"key": format!("{SENDER}:{text}"), "max_burst": 1, "count_per_period": 1, "period": 120}));
-            let [peer, peer_p99] =
-                wrk(&format!("http://127.0.0.1:{port}/throttle"), repeats, throttles);
+            let [peer, peer_p99] = wrk(
+                &format!("http://127.0.0.1:{port}/throttle"),
+                repeats,
+                throttles,
+            );
             drop(server);
 
             let port = free_port();
@@ -122,13 +131,18 @@ pub fn serve_empty_handler(port: u16) {
     struct Reply {
         allowed: bool,
     }
-    let parse_only =
-        async |Json(form): Json<Form>| Json(Reply { allowed: form.nick != form.message });
+    let parse_only = async |Json(form): Json<Form>| {
+        Json(Reply {
+            allowed: form.nick != form.message,
+        })
+    };
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
             .await
             .unwrap()
             .tap_io(|stream| _ = stream.set_nodelay(true));
-        axum::serve(listener, Router::new().route("/", post(parse_only))).await.unwrap();
+        axum::serve(listener, Router::new().route("/", post(parse_only)))
+            .await
+            .unwrap();
     });
 }

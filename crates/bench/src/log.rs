@@ -29,5 +29,8 @@ pub fn read(path: &Path) -> Vec<Line> {
 }
 
 pub fn name(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

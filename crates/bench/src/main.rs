@@ -72,8 +72,9 @@ fn speed(logs: &[PathBuf], only: &[Part]) {
     let mut table = Table::default();
     for corpus in &corpora {
         table.start_column(&corpus.name);
-        for part in
-            Part::value_variants().iter().filter(|part| only.is_empty() || only.contains(part))
+        for part in Part::value_variants()
+            .iter()
+            .filter(|part| only.is_empty() || only.contains(part))
         {
             match part {
                 Part::Embedded => embedded::run(corpus, &mut table),

@@ -13,11 +13,21 @@ const SENTENCES: usize = 2000;
 
 fn guard(preset: Preset) -> (Guard, ManualClock) {
     let clock = ManualClock::default();
-    (Guard::builder().policy(Policy::from(preset)).clock(&clock).build().unwrap(), clock)
+    (
+        Guard::builder()
+            .policy(Policy::from(preset))
+            .clock(&clock)
+            .build()
+            .unwrap(),
+        clock,
+    )
 }
 
 pub fn run(paths: &[PathBuf]) {
-    let logs: Vec<_> = paths.iter().map(|path| (log::name(path), log::read(path))).collect();
+    let logs: Vec<_> = paths
+        .iter()
+        .map(|path| (log::name(path), log::read(path)))
+        .collect();
     println!(
         "| Log | Preset | Refused | repeat | similar | raid | slow | mute |\n|---|---|--:|--:|--:|--:|--:|--:|"
     );
@@ -40,9 +50,14 @@ pub fn run(paths: &[PathBuf]) {
         }
     }
 
-    let disguises =
-        Disguise::FOLDED.map(|it| (it, 2)).into_iter().chain(Disguise::SIMILAR.map(|it| (it, 3)));
-    let names: Vec<_> = disguises.clone().map(|(disguise, _)| format!("{disguise:?}")).collect();
+    let disguises = Disguise::FOLDED
+        .map(|it| (it, 2))
+        .into_iter()
+        .chain(Disguise::SIMILAR.map(|it| (it, 3)));
+    let names: Vec<_> = disguises
+        .clone()
+        .map(|(disguise, _)| format!("{disguise:?}"))
+        .collect();
     println!(
         "\n| Log | Preset | Sentences | {} |\n|---|---|{}",
         names.join(" | "),
@@ -64,8 +79,11 @@ pub fn run(paths: &[PathBuf]) {
 }
 
 fn sentences(lines: &[Line]) -> Vec<&str> {
-    let long: BTreeSet<_> =
-        lines.iter().map(|line| &*line.message).filter(|text| is_sentence(text)).collect();
+    let long: BTreeSet<_> = lines
+        .iter()
+        .map(|line| &*line.message)
+        .filter(|text| is_sentence(text))
+        .collect();
     let mut sentences = Vec::from_iter(long);
     fastrand::Rng::with_seed(1).shuffle(&mut sentences);
     sentences.truncate(SENTENCES);
@@ -84,7 +102,10 @@ fn stopped(sentences: &[&str], preset: Preset, disguise: Disguise, copies: usize
             } else {
                 disguise.apply(sentence, &mut rng)
             };
-            !guard.check(&Message::new(&number.to_string(), &text)).unwrap().is_allowed()
+            !guard
+                .check(&Message::new(&number.to_string(), &text))
+                .unwrap()
+                .is_allowed()
         })
     });
     100.0 * stopped.count() as f64 / sentences.len() as f64

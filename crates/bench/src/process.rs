@@ -12,13 +12,17 @@ pub fn built(name: &str) -> PathBuf {
 }
 
 pub fn peer_script(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("peers").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("peers")
+        .join(name)
 }
 
 /// Servers get core 0, and the load core 1.
 pub fn on_core(core: u8, program: impl AsRef<Path>) -> Command {
     let mut command = Command::new("taskset");
-    command.args(["-c", &core.to_string()]).arg(program.as_ref());
+    command
+        .args(["-c", &core.to_string()])
+        .arg(program.as_ref());
     command
 }
 
@@ -28,7 +32,9 @@ pub struct Server(pub Child);
 impl Server {
     pub fn start(command: &mut Command, port: u16) -> Self {
         let server = Self(command.stdout(Stdio::null()).spawn().unwrap());
-        wait_until("the peer listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        wait_until("the peer listens", || {
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
         server
     }
 }
@@ -43,9 +49,13 @@ impl Drop for Server {
 /// `VmRSS` or `VmHWM` in bytes; 0 once the process has ended.
 pub fn memory(pid: u32, figure: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix(figure)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix(figure)?
+            .split_whitespace()
+            .nth(1)?
+            .parse::<f64>()
+            .ok()
+    });
     kib.unwrap_or(0.0) * 1024.0
 }
 
@@ -69,9 +79,14 @@ pub fn numbers_from<const N: usize>(command: &mut Command) -> [f64; N] {
         .split_whitespace()
         .filter_map(|word| word.parse().ok())
         .collect();
-    numbers.try_into().unwrap_or_else(|_| panic!("{command:?} printed {text}"))
+    numbers
+        .try_into()
+        .unwrap_or_else(|_| panic!("{command:?} printed {text}"))
 }
 
 pub fn one_thread() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
 }

@@ -30,8 +30,11 @@ struct Run {
 
 fn redis_seconds(redis: &Redis) -> f64 {
     let info: String = redis.ask("INFO cpu");
-    let field =
-        |name| info.lines().find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok()).unwrap();
+    let field = |name| {
+        info.lines()
+            .find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok())
+            .unwrap()
+    };
     field("used_cpu_sys:") + field("used_cpu_user:")
 }
 
@@ -42,8 +45,10 @@ async fn drive(
     allows: impl AsyncFn(&Line) -> bool + 'static,
 ) -> Run {
     redis.run("FLUSHALL");
-    let (shared, tasks) =
-        (Rc::new((allows, Cell::new(0), Cell::new(0))), tokio::task::LocalSet::new());
+    let (shared, tasks) = (
+        Rc::new((allows, Cell::new(0), Cell::new(0))),
+        tokio::task::LocalSet::new(),
+    );
     for _ in 0..CALLERS {
         let (shared, lines) = (shared.clone(), lines.clone());
         tasks.spawn_local(async move {
@@ -93,12 +98,22 @@ async fn by_hand(redis: &Redis, lines: &Rc<[Line]>, script: Option<Script>) -> R
         .unwrap();
     drive(redis, lines, async move |line| {
         let (key, connection) = (
-            format!("echoguard:{}{}", line.nick, hex::encode(Md5::digest(&line.message))),
+            format!(
+                "echoguard:{}{}",
+                line.nick,
+                hex::encode(Md5::digest(&line.message))
+            ),
             &mut connection.clone(),
         );
         match &script {
             Some(script) => {
-                script.key(key).arg(120_000).invoke_async::<u64>(connection).await.unwrap() == 0
+                script
+                    .key(key)
+                    .arg(120_000)
+                    .invoke_async::<u64>(connection)
+                    .await
+                    .unwrap()
+                    == 0
             }
             None => redis::cmd("SET")
                 .arg((key, 1, "NX", "PX", 120_000))

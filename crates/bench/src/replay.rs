@@ -56,14 +56,18 @@ fn bare_loop(path: &Path, is_csv: bool) -> (f64, u64) {
         );
     };
     if is_csv {
-        let (mut reader, mut record) =
-            (csv::Reader::from_path(path).unwrap(), csv::StringRecord::new());
+        let (mut reader, mut record) = (
+            csv::Reader::from_path(path).unwrap(),
+            csv::StringRecord::new(),
+        );
         while reader.read_record(&mut record).unwrap() {
             check(record.deserialize(None).unwrap());
         }
     } else {
-        let (mut reader, mut line) =
-            (BufReader::with_capacity(1 << 16, File::open(path).unwrap()), String::new());
+        let (mut reader, mut line) = (
+            BufReader::with_capacity(1 << 16, File::open(path).unwrap()),
+            String::new(),
+        );
         while reader.read_line(&mut line).unwrap() > 0 {
             check(serde_json::from_str(&line).unwrap());
             line.clear();
@@ -89,7 +93,11 @@ fn command(path: &Path, flags: &[&Path]) -> (f64, u64, f64) {
     }
     let summary: serde_json::Value =
         serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
-    (start.elapsed().as_secs_f64(), summary["refused"].as_u64().unwrap(), peak)
+    (
+        start.elapsed().as_secs_f64(),
+        summary["refused"].as_u64().unwrap(),
+        peak,
+    )
 }
 
 pub fn run(corpus: &Corpus, table: &mut Table) {

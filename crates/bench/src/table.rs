@@ -33,10 +33,21 @@ impl Table {
             Target::AtMost(most) => (format!("≤ {most}"), ratio <= most),
         };
         let figure = |value: f64| {
-            format!("{value:.*}", if value < 1.0 { 2 } else { usize::from(value < 20.0) })
+            format!(
+                "{value:.*}",
+                if value < 1.0 {
+                    2
+                } else {
+                    usize::from(value < 20.0)
+                }
+            )
         };
         let mark = if is_met { "" } else { "**" };
-        let cell = format!("{mark}{ratio:.2}{mark} ({} : {} {unit})", figure(ours), figure(theirs));
+        let cell = format!(
+            "{mark}{ratio:.2}{mark} ({} : {} {unit})",
+            figure(ours),
+            figure(theirs)
+        );
         eprintln!("{what}: {cell}");
         match self.rows.iter_mut().find(|row| row[0] == what) {
             Some(row) => row.push(cell),
@@ -46,7 +57,13 @@ impl Table {
 
     /// For times: how many times faster ours is.
     pub fn faster(&mut self, what: &str, least: f64, times: [f64; 2], unit: &str) {
-        self.add(what, Target::AtLeast(least), times[1] / times[0], times, unit);
+        self.add(
+            what,
+            Target::AtLeast(least),
+            times[1] / times[0],
+            times,
+            unit,
+        );
     }
 
     /// Ours as a multiple of theirs.
@@ -63,7 +80,9 @@ impl fmt::Display for Table {
             self.columns.join(" | "),
             "---|".repeat(self.columns.len())
         )?;
-        self.rows.iter().try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
+        self.rows
+            .iter()
+            .try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
     }
 }
 

@@ -18,7 +18,10 @@ impl Corpus {
     pub fn read(path: &Path) -> Self {
         Self {
             name: log::name(path),
-            lines: log::read(path).into_iter().filter(|line| !line.message.is_empty()).collect(),
+            lines: log::read(path)
+                .into_iter()
+                .filter(|line| !line.message.is_empty())
+                .collect(),
         }
     }
 
@@ -28,7 +31,9 @@ impl Corpus {
         let line = |number: u32| {
             let words = [1, 1, 2, 3, 4, 6, 9, 14][rng.usize(..8)];
             let message = match rng.u8(..4) {
-                0 => (0..words * 2).map(|_| rng.char('\u{4e00}'..='\u{6200}')).collect(),
+                0 => (0..words * 2)
+                    .map(|_| rng.char('\u{4e00}'..='\u{6200}'))
+                    .collect(),
                 _ => Vec::from_iter(
                     (0..words)
                         .map(|_| String::from_iter((0..rng.usize(2..8)).map(|_| rng.lowercase()))),
@@ -42,7 +47,10 @@ impl Corpus {
                 message,
             }
         };
-        Self { name: "generated".into(), lines: (0..100_000).map(line).collect() }
+        Self {
+            name: "generated".into(),
+            lines: (0..100_000).map(line).collect(),
+        }
     }
 
     pub fn text(&self, number: u64) -> &str {
@@ -72,14 +80,22 @@ pub struct Chunk {
 impl<'a> Traffic<'a> {
     /// Lanes have no sender in common.
     pub fn new(corpus: &'a Corpus, lane: u32, live: u64, repeats: f64) -> Self {
-        Self { corpus, rng: Rng::with_seed(lane.into()), lane, live, repeats, started: 0 }
+        Self {
+            corpus,
+            rng: Rng::with_seed(lane.into()),
+            lane,
+            live,
+            repeats,
+            started: 0,
+        }
     }
 
     pub fn next(&mut self, count: usize) -> Chunk {
         let mut chunk = Chunk::default();
         for _ in 0..count {
             let number = if self.started > 0 && self.rng.f64() < self.repeats {
-                self.rng.u64(self.started.saturating_sub(self.live)..self.started)
+                self.rng
+                    .u64(self.started.saturating_sub(self.live)..self.started)
             } else {
                 self.started += 1;
                 self.started - 1

@@ -34,7 +34,10 @@ impl Command {
             let words = lines
                 .flat_map(str::split_whitespace)
                 .map(|word| if word.contains('@') { "'***'" } else { word });
-            eprintln!("{} (see --help)", excerpt::harmless(&words.collect::<Vec<_>>().join(" ")));
+            eprintln!(
+                "{} (see --help)",
+                excerpt::harmless(&words.collect::<Vec<_>>().join(" "))
+            );
             std::process::exit(error.exit_code())
         })
     }

@@ -34,11 +34,17 @@ const ASSETS: [Asset; 10] = [
 
 pub fn routes(api: Arc<Api>, chat: Option<Arc<Chat>>) -> Router {
     let has_chat = chat.is_some();
-    let host = chat
-        .map(|chat| Router::new().route("/console/chat", get(overview).post(act)).with_state(chat));
+    let host = chat.map(|chat| {
+        Router::new()
+            .route("/console/chat", get(overview).post(act))
+            .with_state(chat)
+    });
     Router::new()
         .route("/", get(async || asset!("console/index.html")))
-        .route("/console/state", get(async move |api: State<Arc<Api>>| state(&api, has_chat)))
+        .route(
+            "/console/state",
+            get(async move |api: State<Arc<Api>>| state(&api, has_chat)),
+        )
         .route("/console/try", post(try_message))
         .with_state(api)
         .merge(host.unwrap_or_default())
@@ -63,8 +69,10 @@ async fn try_message(api: State<Arc<Api>>, body: Body) -> Result<Response, Probl
     let bytes = body::read(body, MAX_BODY).await?;
     let form: MessageForm = body::parse(&bytes)?;
     let (guard, message) = (api.guard.load_full(), form.message());
-    let (verdict, level) =
-        (guard.peek(&message).await?, guard.policy().in_room(message.room).repeat.matching);
+    let (verdict, level) = (
+        guard.peek(&message).await?,
+        guard.policy().in_room(message.room).repeat.matching,
+    );
     let [typed, compared] =
         [message.text, &compared(message.text, level)].map(|text| reveal(text, 2000));
     Ok(body::json(
@@ -81,10 +89,13 @@ async fn overview(
     chat: State<Arc<Chat>>,
     query: Result<Query<RoomQuery>, QueryRejection>,
 ) -> Result<Response, Failure> {
-    Ok(body::json(&chat.overview(query.map_err(Problem::from)?.0.room).await?))
+    Ok(body::json(
+        &chat.overview(query.map_err(Problem::from)?.0.room).await?,
+    ))
 }
 
 async fn act(chat: State<Arc<Chat>>, body: Body) -> Result<StatusCode, Failure> {
-    chat.act(body::parse(&body::read(body, MAX_BODY).await?)?).await?;
+    chat.act(body::parse(&body::read(body, MAX_BODY).await?)?)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -48,7 +48,10 @@ mod tests {
     #[test]
     fn what_is_not_drawn_is_spelt_out() {
         assert_eq!(reveal("gg  wp \u{34f}", 80), "gg ␣wp ⟨U+034F⟩");
-        assert_eq!(reveal("\x1b[2J\u{9b}\u{202e}a\nb ", 80), "⟨U+001B⟩[2J⟨U+009B⟩⟨U+202E⟩a↵b␣");
+        assert_eq!(
+            reveal("\x1b[2J\u{9b}\u{202e}a\nb ", 80),
+            "⟨U+001B⟩[2J⟨U+009B⟩⟨U+202E⟩a↵b␣"
+        );
         assert_eq!(reveal("👩\u{200d}🚀 青南", 80), "👩\u{200d}🚀 青南");
         assert_eq!([reveal("abc", 3), reveal("abcd", 3)], ["abc", "abc…"]);
     }

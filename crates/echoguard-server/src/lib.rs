@@ -23,9 +23,9 @@ pub fn main() -> ExitCode {
     let result = match Command::from_arguments() {
         Command::Serve(options) => serve::run(*options),
         Command::Replay(options) => replay::run(&options),
-        Command::Policy(flags) => {
-            flags.load().and_then(|policy| Ok(io::stdout().write_all(policy.to_toml().as_bytes())?))
-        }
+        Command::Policy(flags) => flags
+            .load()
+            .and_then(|policy| Ok(io::stdout().write_all(policy.to_toml().as_bytes())?)),
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
@@ -37,5 +37,7 @@ pub fn main() -> ExitCode {
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

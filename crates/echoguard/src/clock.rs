@@ -48,8 +48,10 @@ pub(crate) enum Clock {
 
 impl Clock {
     pub fn new(manual: Option<ManualClock>) -> Self {
-        static SYSTEM: LazyLock<Monotonic> =
-            LazyLock::new(|| Monotonic { start: Instant::now(), counter: quanta::Clock::new() });
+        static SYSTEM: LazyLock<Monotonic> = LazyLock::new(|| Monotonic {
+            start: Instant::now(),
+            counter: quanta::Clock::new(),
+        });
         manual.map_or_else(|| Self::Monotonic(&SYSTEM), Self::Manual)
     }
 
@@ -106,7 +108,11 @@ impl Monotonic {
         let elapsed = self.start.elapsed();
         let left = 1_000_000 - u64::from(elapsed.subsec_nanos() % 1_000_000);
         // Half of what is left allows for any error in the counter's calibration.
-        let reading = Reading { millis: millis(elapsed), ticks, good_for_nanos: left / 2 };
+        let reading = Reading {
+            millis: millis(elapsed),
+            ticks,
+            good_for_nanos: left / 2,
+        };
         LAST.set(reading);
         reading.millis
     }
@@ -118,7 +124,9 @@ mod tests {
 
     #[test]
     fn the_cached_millisecond_is_the_system_clocks() {
-        let Clock::Monotonic(clock) = Clock::new(None) else { unreachable!() };
+        let Clock::Monotonic(clock) = Clock::new(None) else {
+            unreachable!()
+        };
         for _ in 0..300_000 {
             let before = millis(clock.start.elapsed());
             let now = clock.now();

@@ -32,7 +32,14 @@ impl<'a> Message<'a> {
     /// A message with no room, id, attachment or role.
     #[inline]
     pub const fn new(nick: &'a str, text: &'a str) -> Self {
-        Self { nick, text, room: "", id: "", attachment: "", role: "" }
+        Self {
+            nick,
+            text,
+            room: "",
+            id: "",
+            attachment: "",
+            role: "",
+        }
     }
 
     /// Sets the room.
@@ -69,7 +76,11 @@ impl<'a> Message<'a> {
         let others = self.room.len() | self.id.len() | self.attachment.len() | self.role.len();
         let is_small = (self.nick.len().wrapping_sub(1) | others) < Self::MAX_FIELD
             && self.text.len() <= Self::MAX_TEXT;
-        if is_small { Ok(()) } else { self.validate_each_field() }
+        if is_small {
+            Ok(())
+        } else {
+            self.validate_each_field()
+        }
     }
 
     #[cold]

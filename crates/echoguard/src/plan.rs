@@ -94,9 +94,13 @@ impl Plan<'_> {
     #[cfg(feature = "redis")]
     pub fn lone_claim(&self) -> Option<&Claim> {
         match self.claims[..] {
-            [claim @ Claim { scope: Scope::Subject, limit: 1, .. }] => {
-                (self.id.is_empty() && self.hold.is_none()).then_some(claim)
-            }
+            [
+                claim @ Claim {
+                    scope: Scope::Subject,
+                    limit: 1,
+                    ..
+                },
+            ] => (self.id.is_empty() && self.hold.is_none()).then_some(claim),
             _ => None,
         }
     }
@@ -152,6 +156,10 @@ impl Outcome {
 
     /// The claims that have no free place.
     fn full<'p>(&self, plan: &'p Plan<'_>) -> impl Iterator<Item = &'p Claim> {
-        plan.claims.iter().zip(self.waits).filter(|(_, wait)| *wait > 0).map(|(claim, _)| *claim)
+        plan.claims
+            .iter()
+            .zip(self.waits)
+            .filter(|(_, wait)| *wait > 0)
+            .map(|(claim, _)| *claim)
     }
 }

@@ -24,7 +24,9 @@ impl Rulebook {
     pub fn new(policy: Policy, namespace: &str) -> Result<Self, Error> {
         policy.validate()?;
         if namespace.len() > 32
-            || !namespace.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+            || !namespace
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b == b'-')
         {
             return Err(Error::invalid(
                 "namespace",
@@ -60,7 +62,11 @@ impl Rulebook {
         if !rules.is_lone || !message.id.is_empty() || message.text.is_empty() {
             return None;
         }
-        let sender = Sender { namespace: &self.namespace, room: message.room, nick: message.nick };
+        let sender = Sender {
+            namespace: &self.namespace,
+            room: message.room,
+            nick: message.nick,
+        };
         Some(Lone {
             sender,
             text: message.text,
@@ -74,7 +80,11 @@ impl Rulebook {
     pub fn plan<'a>(&'a self, message: &Message<'a>) -> Plan<'a> {
         let rules = self.in_room(message.room);
         let mut plan = Plan {
-            sender: Sender { namespace: &self.namespace, room: message.room, nick: message.nick },
+            sender: Sender {
+                namespace: &self.namespace,
+                room: message.room,
+                nick: message.nick,
+            },
             id: message.id,
             subject: Cow::Borrowed(""),
             is_attachment: false,
@@ -83,7 +93,11 @@ impl Rulebook {
             claims: ArrayVec::new(),
             hold: None,
         };
-        if rules.exempt.as_ref().is_some_and(|exempt| exempt.covers_sender(message)) {
+        if rules
+            .exempt
+            .as_ref()
+            .is_some_and(|exempt| exempt.covers_sender(message))
+        {
             return plan;
         }
         if !message.text.is_empty() {
@@ -109,7 +123,11 @@ impl Rulebook {
     pub fn mutable<'a>(&'a self, nick: &'a str, room: &'a str) -> Result<Sender<'a>, Error> {
         Message::new(nick, "").room(room).validate()?;
         self.in_room(room).mute.as_ref().ok_or(Error::MutingOff)?;
-        Ok(Sender { namespace: &self.namespace, room, nick })
+        Ok(Sender {
+            namespace: &self.namespace,
+            room,
+            nick,
+        })
     }
 }
 
@@ -125,21 +143,31 @@ pub(crate) fn mute_length(duration: Duration) -> Result<u64, Error> {
 
 #[inline]
 pub(crate) fn verdict(plan: &Plan<'_>, outcome: &Outcome) -> Verdict {
-    let mut verdict =
-        Verdict { replayed: outcome.replayed, degraded: outcome.degraded, ..Verdict::default() };
+    let mut verdict = Verdict {
+        replayed: outcome.replayed,
+        degraded: outcome.degraded,
+        ..Verdict::default()
+    };
     let mut longest = 0;
     for (claim, &wait) in plan.claims.iter().zip(&outcome.waits) {
         if wait > 0 && claim.trial {
             verdict.shadow.insert(rule_of(claim));
         } else if wait > longest {
             longest = wait;
-            verdict.refusal = Some(Refusal { rule: rule_of(claim), retry_after_ms: wait });
+            verdict.refusal = Some(Refusal {
+                rule: rule_of(claim),
+                retry_after_ms: wait,
+            });
         }
     }
     if outcome.held > 0 {
-        verdict.refusal =
-            Some(Refusal { rule: Rule::Mute, retry_after_ms: longest.max(outcome.held) });
-        verdict.muted_for = outcome.hold_started.then(|| outcome.held.div_ceil(1000) as u32);
+        verdict.refusal = Some(Refusal {
+            rule: Rule::Mute,
+            retry_after_ms: longest.max(outcome.held),
+        });
+        verdict.muted_for = outcome
+            .hold_started
+            .then(|| outcome.held.div_ceil(1000) as u32);
     } else if outcome.held_on_trial {
         verdict.shadow.insert(Rule::Mute);
     }
@@ -149,8 +177,15 @@ pub(crate) fn verdict(plan: &Plan<'_>, outcome: &Outcome) -> Verdict {
 /// The verdict on a [`Lone`] plan.
 #[inline(always)]
 pub(crate) fn lone_verdict((wait, degraded): (u64, bool)) -> Verdict {
-    let refusal = (wait > 0).then_some(Refusal { rule: Rule::Repeat, retry_after_ms: wait });
-    Verdict { refusal, degraded, ..Verdict::default() }
+    let refusal = (wait > 0).then_some(Refusal {
+        rule: Rule::Repeat,
+        retry_after_ms: wait,
+    });
+    Verdict {
+        refusal,
+        degraded,
+        ..Verdict::default()
+    }
 }
 
 fn rule_of(claim: &Claim) -> Rule {
@@ -185,9 +220,19 @@ impl RoomRules {
             // A crowd's words and a fast typist's are not the sender's own flood.
             strikes: matches!(scope, Scope::Subject | Scope::Near),
         };
-        let policy::Rules { repeat, similar, raid, slow, mute, exempt } = rules;
-        let only_repeat =
-            *rules == policy::Rules { repeat: repeat.clone(), ..policy::Rules::default() };
+        let policy::Rules {
+            repeat,
+            similar,
+            raid,
+            slow,
+            mute,
+            exempt,
+        } = rules;
+        let only_repeat = *rules
+            == policy::Rules {
+                repeat: repeat.clone(),
+                ..policy::Rules::default()
+            };
         Self {
             is_lone: only_repeat
                 && repeat.copies == 1
@@ -234,8 +279,10 @@ impl RoomRules {
             .and_then(|((claim, least), letters)| Some((claim, letters.sketch(&visible, *least)?)));
         let mut folded = letters.map(Folded::collapse);
         let length = folded.as_ref().map_or(0, |folded| folded.length);
-        let opens_exempt =
-            self.exempt.as_ref().is_some_and(|exempt| exempt.covers_visible(&visible));
+        let opens_exempt = self
+            .exempt
+            .as_ref()
+            .is_some_and(|exempt| exempt.covers_visible(&visible));
 
         plan.subject = match folded.take_if(|_| self.matching == Match::Folded) {
             Some(folded) => Cow::Owned(folded.text),
@@ -244,7 +291,10 @@ impl RoomRules {
         };
         plan.shared = folded.map(|folded| folded.text);
         if opens_exempt
-            || self.exempt.as_ref().is_some_and(|exempt| exempt.messages.contains(&*plan.subject))
+            || self
+                .exempt
+                .as_ref()
+                .is_some_and(|exempt| exempt.messages.contains(&*plan.subject))
         {
             return;
         }
@@ -289,6 +339,9 @@ impl Exemptions {
 
     fn covers_visible(&self, visible: &str) -> bool {
         visible.chars().take(self.shorter_than).count() < self.shorter_than
-            || self.prefixes.iter().any(|prefix| visible.starts_with(prefix))
+            || self
+                .prefixes
+                .iter()
+                .any(|prefix| visible.starts_with(prefix))
     }
 }

@@ -21,7 +21,13 @@ pub enum Rule {
 
 impl Rule {
     /// Every rule, in the order of their discriminants.
-    pub const ALL: [Self; 5] = [Self::Repeat, Self::Similar, Self::Raid, Self::Slow, Self::Mute];
+    pub const ALL: [Self; 5] = [
+        Self::Repeat,
+        Self::Similar,
+        Self::Raid,
+        Self::Slow,
+        Self::Mute,
+    ];
 
     /// The name used in policies and verdicts.
     pub const fn name(self) -> &'static str {
@@ -62,7 +68,9 @@ impl RuleSet {
 
     /// The rules in the set.
     pub fn iter(self) -> impl Iterator<Item = Rule> {
-        Rule::ALL.into_iter().filter(move |&rule| self.contains(rule))
+        Rule::ALL
+            .into_iter()
+            .filter(move |&rule| self.contains(rule))
     }
 }
 

@@ -17,8 +17,9 @@ impl Cluster {
 
     /// Starts each node with further lines of configuration.
     pub fn with(mut config: impl FnMut() -> String) -> Self {
-        let nodes: Vec<_> =
-            (0..4).map(|_| Redis::with(&format!("{CONFIG}\n{}", config()))).collect();
+        let nodes: Vec<_> = (0..4)
+            .map(|_| Redis::with(&format!("{CONFIG}\n{}", config())))
+            .collect();
         for (index, node) in nodes.iter().enumerate() {
             node.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
             let slots: Vec<_> = (0..SLOTS)
@@ -34,7 +35,9 @@ impl Cluster {
         }
         let first: String = nodes[0].ask("CLUSTER MYID");
         wait_until("the replica knows its primary", || {
-            nodes[3].try_run::<()>(&format!("CLUSTER REPLICATE {first}")).is_ok()
+            nodes[3]
+                .try_run::<()>(&format!("CLUSTER REPLICATE {first}"))
+                .is_ok()
         });
         wait_until("the Cluster is up", || {
             let knows_all = |node: &Redis| {
@@ -55,15 +58,18 @@ impl Cluster {
         let (source, target) = (&self.nodes[from], &self.nodes[to]);
         let ids: [String; 2] = [source, target].map(|node| node.ask("CLUSTER MYID"));
         let keys: Vec<String> = source.ask("KEYS *");
-        let mut slots: Vec<u16> =
-            keys.iter().map(|key| source.ask(&format!("CLUSTER KEYSLOT {key}"))).collect();
+        let mut slots: Vec<u16> = keys
+            .iter()
+            .map(|key| source.ask(&format!("CLUSTER KEYSLOT {key}")))
+            .collect();
         slots.sort_unstable();
         slots.dedup();
         for slot in slots {
             target.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", ids[0]));
             source.run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", ids[1]));
-            while let Some(key) =
-                source.ask::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).pop()
+            while let Some(key) = source
+                .ask::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1"))
+                .pop()
             {
                 source.run(&format!("MIGRATE 127.0.0.1 {} {key} 0 5000", target.port));
             }

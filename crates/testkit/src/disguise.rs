@@ -53,8 +53,15 @@ const ALPHABETS: [(u32, u32); 5] = [
 
 impl Disguise {
     /// Those that `folded` sees through, so that the second copy is refused.
-    pub const FOLDED: [Self; 7] =
-        [Case, Width, Styled, Lookalikes, PiledMarks, Spacing, SelfRepetition];
+    pub const FOLDED: [Self; 7] = [
+        Case,
+        Width,
+        Styled,
+        Lookalikes,
+        PiledMarks,
+        Spacing,
+        SelfRepetition,
+    ];
     /// Those that `similar` stops by the third copy.
     pub const SIMILAR: [Self; 4] = [RandomHead, RandomTail, InsertedNumber, SwappedWord];
 
@@ -66,10 +73,19 @@ impl Disguise {
         };
         match self {
             Case => each(&|c, rng| {
-                if rng.bool() { c.to_uppercase().collect() } else { c.to_lowercase().collect() }
+                if rng.bool() {
+                    c.to_uppercase().collect()
+                } else {
+                    c.to_lowercase().collect()
+                }
             }),
             Width => each(&|c, rng| {
-                if c.is_ascii_graphic() && rng.bool() { shifted(c, 0xfee0) } else { c }.into()
+                if c.is_ascii_graphic() && rng.bool() {
+                    shifted(c, 0xfee0)
+                } else {
+                    c
+                }
+                .into()
             }),
             Styled => each(&|c, _| match c {
                 'A'..='Z' => shifted(c, upper - 65).into(),
@@ -77,7 +93,10 @@ impl Disguise {
                 _ => c.into(),
             }),
             Lookalikes => each(&|c, rng| {
-                let twins = TWINS.iter().find(|(letter, _)| *letter == c).filter(|_| rng.bool());
+                let twins = TWINS
+                    .iter()
+                    .find(|(letter, _)| *letter == c)
+                    .filter(|_| rng.bool());
                 twins
                     .and_then(|(_, twins)| rng.choice(twins.chars().collect::<Vec<_>>()))
                     .unwrap_or(c)
@@ -87,20 +106,32 @@ impl Disguise {
                 let marks = (0..rng.usize(..5)).map(|_| rng.char('\u{300}'..='\u{36f}'));
                 [c].into_iter().chain(marks).collect()
             }),
-            Spacing => each(&|c, rng| if rng.u8(..4) == 0 { format!("{c} ") } else { c.into() }),
+            Spacing => each(&|c, rng| {
+                if rng.u8(..4) == 0 {
+                    format!("{c} ")
+                } else {
+                    c.into()
+                }
+            }),
             SelfRepetition => vec![text; rng.usize(2..5)].join(" "),
             RandomHead => format!("{} {text}", noise(rng)),
             RandomTail => format!("{text} {}", noise(rng)),
             InsertedNumber => {
                 let mut words = words(text);
-                words.insert(rng.usize(..=words.len()), format!("{} ", rng.u32(..100_000)));
+                words.insert(
+                    rng.usize(..=words.len()),
+                    format!("{} ", rng.u32(..100_000)),
+                );
                 words.concat()
             }
             SwappedWord => {
                 let mut words = words(text);
                 let place = rng.usize(..words.len());
                 words[place] = match words[place].is_ascii() {
-                    true => (0..rng.usize(3..9)).map(|_| rng.lowercase()).chain([' ']).collect(),
+                    true => (0..rng.usize(3..9))
+                        .map(|_| rng.lowercase())
+                        .chain([' '])
+                        .collect(),
                     false => (0..2).map(|_| rng.char('\u{4e00}'..='\u{9fa5}')).collect(),
                 };
                 words.concat()
@@ -117,9 +148,20 @@ fn noise(rng: &mut Rng) -> String {
 
 /// Words with their trailing space; in text without spaces, pairs of characters.
 fn words(text: &str) -> Vec<String> {
-    let pairs =
-        |word: &str| word.chars().collect::<Vec<_>>().chunks(2).map(String::from_iter).collect();
+    let pairs = |word: &str| {
+        word.chars()
+            .collect::<Vec<_>>()
+            .chunks(2)
+            .map(String::from_iter)
+            .collect()
+    };
     text.split_inclusive(' ')
-        .flat_map(|word| if word.is_ascii() { vec![word.to_owned()] } else { pairs(word) })
+        .flat_map(|word| {
+            if word.is_ascii() {
+                vec![word.to_owned()]
+            } else {
+                pairs(word)
+            }
+        })
         .collect()
 }

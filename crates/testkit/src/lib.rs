@@ -36,7 +36,10 @@ pub fn free_port() -> u16 {
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(40), "gave up waiting until {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(40),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -44,5 +47,11 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 /// Sends a signal, such as `STOP`, to a process that the test started.
 pub fn signal(child: &Child, name: &str) {
     let kill = format!("kill -{name} {}", child.id());
-    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
 }

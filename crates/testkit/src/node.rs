@@ -20,15 +20,27 @@ impl Node {
     /// it gets free ports and a data folder of its own.
     pub fn start(mut program: Command, flags: &[&str]) -> Self {
         let scratch = TempDir::new().unwrap();
-        program.arg("serve").args(flags).env("ECHOGUARD_DATA_DIR", scratch.path().join("data"));
-        program.env("ECHOGUARD_LISTEN", "127.0.0.1:0").env("ECHOGUARD_API_LISTEN", "127.0.0.1:0");
+        program
+            .arg("serve")
+            .args(flags)
+            .env("ECHOGUARD_DATA_DIR", scratch.path().join("data"));
+        program
+            .env("ECHOGUARD_LISTEN", "127.0.0.1:0")
+            .env("ECHOGUARD_API_LISTEN", "127.0.0.1:0");
         let log = File::create(scratch.path().join("log")).unwrap();
         let mut process = program.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let banner = BufReader::new(process.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let banner = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
         let banner: Vec<_> = banner.take_while(|line| !line.contains("Store")).collect();
         let address = |label| {
             let line = banner.iter().find(|line| line.contains(label))?;
-            Some(line.split_once("http://")?.1.trim_end_matches('/').to_owned())
+            Some(
+                line.split_once("http://")?
+                    .1
+                    .trim_end_matches('/')
+                    .to_owned(),
+            )
         };
         let node = Self {
             api: address("API").unwrap_or_default(),
@@ -36,7 +48,11 @@ impl Node {
             process,
             scratch,
         };
-        assert!(!node.api.is_empty(), "the program does not start: {}", node.log());
+        assert!(
+            !node.api.is_empty(),
+            "the program does not start: {}",
+            node.log()
+        );
         node
     }
 

@@ -23,21 +23,37 @@ struct State {
 impl Proxy {
     pub fn to(target: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let proxy = Self {
+            port: listener.local_addr().unwrap().port(),
+            state: Arc::default(),
+        };
         let state = proxy.state.clone();
         thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !state.closed.load(SeqCst)) {
+            for client in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.closed.load(SeqCst))
+            {
                 let number = state.opened.fetch_add(1, SeqCst);
-                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
+                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else {
+                    continue;
+                };
                 let [state, asked] = [state.clone(), state.clone()];
-                relay(client.try_clone().unwrap(), server.try_clone().unwrap(), move |command| {
-                    let is_in = |text: &mut &str| String::from_utf8_lossy(command).contains(*text);
-                    if asked.trigger.lock().unwrap().take_if(is_in).is_some() {
-                        asked.silent_below.store(number + 1, SeqCst);
-                    }
-                    false
+                relay(
+                    client.try_clone().unwrap(),
+                    server.try_clone().unwrap(),
+                    move |command| {
+                        let is_in =
+                            |text: &mut &str| String::from_utf8_lossy(command).contains(*text);
+                        if asked.trigger.lock().unwrap().take_if(is_in).is_some() {
+                            asked.silent_below.store(number + 1, SeqCst);
+                        }
+                        false
+                    },
+                );
+                relay(server, client, move |_| {
+                    number < state.silent_below.load(SeqCst)
                 });
-                relay(server, client, move |_| number < state.silent_below.load(SeqCst));
             }
         });
         proxy

@@ -20,9 +20,14 @@ impl Sentinels {
         );
         let sentinels: Vec<_> = (0..3).map(|_| Redis::launch(&config, true)).collect();
         wait_until("the sentinels know one another", || {
-            sentinels.iter().all(|sentinel| sentinel.says("INFO sentinel", "slaves=1,sentinels=3"))
+            sentinels
+                .iter()
+                .all(|sentinel| sentinel.says("INFO sentinel", "slaves=1,sentinels=3"))
         });
-        Self { servers: vec![primary, replica], sentinels }
+        Self {
+            servers: vec![primary, replica],
+            sentinels,
+        }
     }
 
     pub fn url(&self) -> String {
@@ -33,15 +38,22 @@ impl Sentinels {
     pub fn primary(&self) -> usize {
         let (_, port): (String, u16) =
             self.sentinels[2].ask("SENTINEL GET-MASTER-ADDR-BY-NAME main");
-        self.servers.iter().position(|server| server.port == port).unwrap()
+        self.servers
+            .iter()
+            .position(|server| server.port == port)
+            .unwrap()
     }
 
     /// Fails over by hand, while the old primary lives on.
     pub fn fail_over(&self) {
         let old = self.primary();
         wait_until("a failover starts", || {
-            self.sentinels[2].try_run::<()>("SENTINEL FAILOVER main").is_ok()
+            self.sentinels[2]
+                .try_run::<()>("SENTINEL FAILOVER main")
+                .is_ok()
         });
-        wait_until("the sentinels name the other server", || self.primary() != old);
+        wait_until("the sentinels name the other server", || {
+            self.primary() != old
+        });
     }
 }

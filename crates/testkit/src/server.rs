@@ -32,9 +32,16 @@ impl Redis {
     pub(crate) fn launch(config: &str, sentinel: bool) -> Self {
         // Another test may take the port between our look and the server's bind.
         for _ in 0..5 {
-            let mut server =
-                Self { port: free_port(), dir: TempDir::new().unwrap(), sentinel, process: None };
-            let config = format!("port {}\nbind 127.0.0.1\nlogfile log\n{config}\n", server.port);
+            let mut server = Self {
+                port: free_port(),
+                dir: TempDir::new().unwrap(),
+                sentinel,
+                process: None,
+            };
+            let config = format!(
+                "port {}\nbind 127.0.0.1\nlogfile log\n{config}\n",
+                server.port
+            );
             std::fs::write(server.dir.path().join("conf"), config).unwrap();
             if server.spawn() {
                 return server;
@@ -56,7 +63,10 @@ impl Redis {
             .stdout(Stdio::null())
             .spawn()
             .unwrap_or_else(|error| {
-                panic!("cannot run {}: {error}; scripts/test installs it", binary.display())
+                panic!(
+                    "cannot run {}: {error}; scripts/test installs it",
+                    binary.display()
+                )
             });
         let mut exited = false;
         wait_until("the server listens", || {
@@ -84,12 +94,15 @@ impl Redis {
 
     /// Runs a command whose words are separated by spaces.
     pub fn try_run<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
-        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).query(&mut self.connection()?)
+        redis::Cmd::new()
+            .arg(command.split(' ').collect::<Vec<_>>())
+            .query(&mut self.connection()?)
     }
 
     #[track_caller]
     pub fn ask<T: FromRedisValue>(&self, command: &str) -> T {
-        self.try_run(command).unwrap_or_else(|error| panic!("{command}: {error}"))
+        self.try_run(command)
+            .unwrap_or_else(|error| panic!("{command}: {error}"))
     }
 
     #[track_caller]
@@ -99,7 +112,8 @@ impl Redis {
 
     /// Whether the reply to a command, such as `INFO`, has this text.
     pub fn says(&self, command: &str, text: &str) -> bool {
-        self.try_run::<String>(command).is_ok_and(|reply| reply.contains(text))
+        self.try_run::<String>(command)
+            .is_ok_and(|reply| reply.contains(text))
     }
 
     pub fn kill(&mut self) {
@@ -131,5 +145,9 @@ impl Drop for Redis {
 }
 
 pub(crate) fn host_list(servers: &[Redis]) -> String {
-    servers.iter().map(|server| format!("127.0.0.1:{}", server.port)).collect::<Vec<_>>().join(",")
+    servers
+        .iter()
+        .map(|server| format!("127.0.0.1:{}", server.port))
+        .collect::<Vec<_>>()
+        .join(",")
 }

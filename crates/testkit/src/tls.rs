@@ -10,7 +10,9 @@ impl Certificates {
     pub fn generate() -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, "echoguard test authority");
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, "echoguard test authority");
         let authority =
             CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
@@ -18,9 +20,11 @@ impl Certificates {
         let certificate = names.signed_by(&key, &authority).unwrap();
 
         let files = Self(TempDir::new().unwrap());
-        for (name, pem) in
-            [("ca", authority.pem()), ("cert", certificate.pem()), ("key", key.serialize_pem())]
-        {
+        for (name, pem) in [
+            ("ca", authority.pem()),
+            ("cert", certificate.pem()),
+            ("key", key.serialize_pem()),
+        ] {
             std::fs::write(files.path(name), pem).unwrap();
         }
         files

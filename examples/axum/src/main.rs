@@ -33,7 +33,11 @@ async fn comment(State(guard): State<Guard>, Json(comment): Json<Comment>) -> (S
 
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
-    let app = Router::new().route("/comments", post(comment)).with_state(Guard::default());
-    let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:3000".into());
+    let app = Router::new()
+        .route("/comments", post(comment))
+        .with_state(Guard::default());
+    let address = std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "127.0.0.1:3000".into());
     axum::serve(tokio::net::TcpListener::bind(address).await?, app).await
 }

@@ -49,10 +49,15 @@ impl Access {
 }
 
 fn names_loopback(host: &str) -> bool {
-    let name =
-        host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
+    let name = host
+        .rsplit_once(':')
+        .filter(|_| !host.ends_with(']'))
+        .map_or(host, |(name, _)| name);
     name.eq_ignore_ascii_case("localhost")
-        || name.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        || name
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
@@ -61,8 +66,12 @@ fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
 }
 
 fn basic_password(headers: &HeaderMap) -> Option<String> {
-    let login =
-        String::from_utf8(BASE64_STANDARD.decode(credentials(headers, "basic")?).ok()?).ok()?;
+    let login = String::from_utf8(
+        BASE64_STANDARD
+            .decode(credentials(headers, "basic")?)
+            .ok()?,
+    )
+    .ok()?;
     Some(login.split_once(':')?.1.to_owned())
 }
 
@@ -70,5 +79,9 @@ fn challenge() -> Response {
     let schemes =
         ["Bearer", r#"Basic realm="echoguard""#].map(|scheme| (header::WWW_AUTHENTICATE, scheme));
     let detail = "send the API token as `Authorization: Bearer TOKEN`; in a browser, give it as the password";
-    (AppendHeaders(schemes), Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response()
+    (
+        AppendHeaders(schemes),
+        Problem::new(StatusCode::UNAUTHORIZED, detail),
+    )
+        .into_response()
 }

@@ -41,7 +41,9 @@ pub struct MessageForm<'a> {
 impl MessageForm<'_> {
     #[inline]
     pub fn message(&self) -> Message<'_> {
-        let message = Message::new(&self.nick.0, &self.message).room(&self.room.0).id(&self.id.0);
+        let message = Message::new(&self.nick.0, &self.message)
+            .room(&self.room.0)
+            .id(&self.id.0);
         message.attachment(&self.attachment.0).role(&self.role.0)
     }
 }
@@ -94,6 +96,9 @@ pub struct MutedSender {
 
 impl From<Muted> for MutedSender {
     fn from(muted: Muted) -> Self {
-        Self { seconds: muted.seconds(), nick: muted.nick }
+        Self {
+            seconds: muted.seconds(),
+            nick: muted.nick,
+        }
     }
 }

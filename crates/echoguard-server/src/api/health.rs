@@ -38,8 +38,16 @@ pub async fn readyz(api: State<Arc<Api>>) -> Response {
 pub async fn metrics(api: State<Arc<Api>>) -> Response {
     let guard = api.guard.load_full();
     let text = tokio::task::block_in_place(|| {
-        api.observer.metrics.render(&guard.stats(), guard.health().as_ref())
+        api.observer
+            .metrics
+            .render(&guard.stats(), guard.health().as_ref())
     });
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+    (
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        text,
+    )
         .into_response()
 }

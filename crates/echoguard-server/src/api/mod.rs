@@ -42,9 +42,11 @@ impl Routes {
         let router = Router::new()
             .route(
                 "/v1/check",
-                post(async |api: axum::extract::State<Arc<Api>>, body: axum::body::Body| {
-                    verdicts::check(&api, body).await
-                }),
+                post(
+                    async |api: axum::extract::State<Arc<Api>>, body: axum::body::Body| {
+                        verdicts::check(&api, body).await
+                    },
+                ),
             )
             .route("/v1/check/batch", post(verdicts::check_batch))
             .route("/v1/remaining", post(verdicts::remaining))
@@ -58,10 +60,16 @@ impl Routes {
             .route("/metrics", get(health::metrics))
             .route("/openapi.json", get(openapi::document))
             .with_state(api.clone())
-            .merge(console.layer(axum::middleware::map_response(async |response| {
-                assets::lock_down(response)
-            })));
-        Arc::new(Self { api, access, router: http::with_fallbacks(router) })
+            .merge(
+                console.layer(axum::middleware::map_response(async |response| {
+                    assets::lock_down(response)
+                })),
+            );
+        Arc::new(Self {
+            api,
+            access,
+            router: http::with_fallbacks(router),
+        })
     }
 
     pub async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Response {
@@ -70,7 +78,9 @@ impl Routes {
         }
         // The router costs more than the check itself.
         if request.method() == Method::POST && request.uri().path() == "/v1/check" {
-            return verdicts::check(&self.api, request.into_body()).await.into_response();
+            return verdicts::check(&self.api, request.into_body())
+                .await
+                .into_response();
         }
         let Ok(response) = Box::pin(self.router.clone().call(request)).await;
         response

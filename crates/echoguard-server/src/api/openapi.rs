@@ -24,15 +24,27 @@ struct Document;
 pub async fn document() -> Response {
     let mut document = Document::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
     let problem = ResponseBuilder::new()
         .description("No verdict was reached")
-        .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))))
+        .content(
+            "application/problem+json",
+            Content::new(Some(Ref::from_schema_name("Problem"))),
+        )
         .build();
-    for operation in
-        document.paths.paths.values_mut().flat_map(|path| path.get.iter_mut().chain(&mut path.post))
+    for operation in document
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|path| path.get.iter_mut().chain(&mut path.post))
     {
-        operation.responses.responses.insert("default".into(), problem.clone().into());
+        operation
+            .responses
+            .responses
+            .insert("default".into(), problem.clone().into());
     }
     body::json(&document)
 }
@@ -48,7 +60,10 @@ pub enum TextOrInteger {
 /// The guard's answer. A field is present only when it applies.
 #[derive(ToSchema)]
 #[schema(as = Verdict)]
-#[expect(dead_code, reason = "only its schema is used; the library writes verdicts")]
+#[expect(
+    dead_code,
+    reason = "only its schema is used; the library writes verdicts"
+)]
 pub struct VerdictSchema {
     /// Whether the message may be sent.
     allowed: bool,

@@ -31,7 +31,10 @@ where
     let form: MessageForm = parse(&bytes)?;
     let (message, start) = (form.message(), Instant::now());
     let verdict = api.guard.load().check(&message).await?;
-    api.observer.metrics.latency.observe(start.elapsed().as_secs_f64());
+    api.observer
+        .metrics
+        .latency
+        .observe(start.elapsed().as_secs_f64());
     api.observer.saw(Source::Api, &message, &verdict);
     Ok(json(&verdict))
 }
@@ -52,12 +55,18 @@ pub async fn check_batch(api: State<Arc<Api>>, body: Body) -> Result<Response, P
     let messages: Vec<_> = forms.iter().map(MessageForm::message).collect();
     for (index, message) in messages.iter().enumerate() {
         if let Err(Error::Invalid { field, problem }) = message.validate() {
-            return Err(Problem::in_field(&format!("messages[{index}].{field}"), &problem));
+            return Err(Problem::in_field(
+                &format!("messages[{index}].{field}"),
+                &problem,
+            ));
         }
     }
     let start = Instant::now();
     let verdicts = api.guard.load().check_batch(&messages).await?;
-    api.observer.metrics.latency.observe(start.elapsed().as_secs_f64());
+    api.observer
+        .metrics
+        .latency
+        .observe(start.elapsed().as_secs_f64());
     messages
         .iter()
         .zip(&verdicts)
@@ -69,14 +78,22 @@ pub async fn check_batch(api: State<Arc<Api>>, body: Body) -> Result<Response, P
 #[utoipa::path(post, path = "/v1/remaining", request_body = MessageForm, responses((status = 200, description = "The verdict", body = VerdictSchema)))]
 pub async fn remaining(api: State<Arc<Api>>, body: Body) -> Result<Response, Problem> {
     let bytes = read(body, MAX_BODY).await?;
-    Ok(json(&api.guard.load().peek(&parse::<MessageForm>(&bytes)?.message()).await?))
+    Ok(json(
+        &api.guard
+            .load()
+            .peek(&parse::<MessageForm>(&bytes)?.message())
+            .await?,
+    ))
 }
 
 /// Start a message's window without asking.
 #[utoipa::path(post, path = "/v1/record", request_body = MessageForm, responses((status = 204, description = "Recorded")))]
 pub async fn record(api: State<Arc<Api>>, body: Body) -> Result<StatusCode, Problem> {
     let bytes = read(body, MAX_BODY).await?;
-    api.guard.load().record(&parse::<MessageForm>(&bytes)?.message()).await?;
+    api.guard
+        .load()
+        .record(&parse::<MessageForm>(&bytes)?.message())
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -86,7 +103,10 @@ pub async fn record(api: State<Arc<Api>>, body: Body) -> Result<StatusCode, Prob
 #[utoipa::path(post, path = "/v1/release", request_body = MessageForm, responses((status = 204, description = "Released")))]
 pub async fn release(api: State<Arc<Api>>, body: Body) -> Result<StatusCode, Problem> {
     let bytes = read(body, MAX_BODY).await?;
-    api.guard.load().release(&parse::<MessageForm>(&bytes)?.message()).await?;
+    api.guard
+        .load()
+        .release(&parse::<MessageForm>(&bytes)?.message())
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -96,10 +116,17 @@ pub async fn release(api: State<Arc<Api>>, body: Body) -> Result<StatusCode, Pro
 #[utoipa::path(post, path = "/v1/mute", request_body = Mute, responses((status = 204, description = "Muted")))]
 pub async fn mute(api: State<Arc<Api>>, body: Body) -> Result<StatusCode, Problem> {
     let bytes = read(body, MAX_BODY).await?;
-    let Mute { nick, room, seconds } = parse(&bytes)?;
+    let Mute {
+        nick,
+        room,
+        seconds,
+    } = parse(&bytes)?;
     let seconds = seconds
         .ok_or_else(|| Problem::in_field("seconds", "is required: a whole number from 1"))?;
-    api.guard.load().mute(&nick.0, &room.0, Duration::from_secs(seconds)).await?;
+    api.guard
+        .load()
+        .mute(&nick.0, &room.0, Duration::from_secs(seconds))
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -118,6 +145,12 @@ pub async fn mutes(
     api: State<Arc<Api>>,
     query: Result<Query<RoomQuery>, QueryRejection>,
 ) -> Result<Response, Problem> {
-    let mutes = api.guard.load().mutes(query?.room.as_deref().unwrap_or_default()).await?;
-    Ok(json(&Mutes { mutes: mutes.into_iter().map(Into::into).collect() }))
+    let mutes = api
+        .guard
+        .load()
+        .mutes(query?.room.as_deref().unwrap_or_default())
+        .await?;
+    Ok(json(&Mutes {
+        mutes: mutes.into_iter().map(Into::into).collect(),
+    }))
 }

@@ -30,8 +30,10 @@ impl Client {
             .get_all("x-forwarded-for")
             .into_iter()
             .map(|list| list.to_str().unwrap_or_default());
-        let mut hops =
-            lists.flat_map(|list| list.split(',')).rev().map(|hop| hop.trim().parse::<IpAddr>());
+        let mut hops = lists
+            .flat_map(|list| list.split(','))
+            .rev()
+            .map(|hop| hop.trim().parse::<IpAddr>());
         let mut address = peer.address;
         while is_proxy(&address)
             && let Some(Ok(hop)) = hops.next()

@@ -38,7 +38,11 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn after(seq: u64) -> Self {
-        Self { start: seq, end: seq, ..Self::default() }
+        Self {
+            start: seq,
+            end: seq,
+            ..Self::default()
+        }
     }
 
     pub fn extend(&mut self, page: Page) {
@@ -58,7 +62,11 @@ impl Backlog {
                 }
             };
             self.bytes += json.len();
-            self.events.push_back(Encoded { seq: event.seq(), is_deletion, json });
+            self.events.push_back(Encoded {
+                seq: event.seq(),
+                is_deletion,
+                json,
+            });
         }
     }
 
@@ -149,17 +157,26 @@ async fn pump(chat: Arc<Chat>, room: String, feed: Arc<Feed>) {
     loop {
         let end = feed.backlog.borrow().end;
         // The last event is read again: a store that lost it may have given its number to another.
-        let mut page = chat.store.events_after(&room, end.saturating_sub(1), PAGE).await;
+        let mut page = chat
+            .store
+            .events_after(&room, end.saturating_sub(1), PAGE)
+            .await;
         let is_void = page.as_mut().is_ok_and(|page| {
             let known = std::mem::replace(&mut latest, page.events.last().cloned());
-            let again = page.events.extract_if(.., |event| event.seq() == end).next();
-            let is_replaced = known.zip(again).is_some_and(|(known, again)| known != again);
+            let again = page
+                .events
+                .extract_if(.., |event| event.seq() == end)
+                .next();
+            let is_replaced = known
+                .zip(again)
+                .is_some_and(|(known, again)| known != again);
             is_replaced || page.head < end || chat.has_dropped(end, page.head)
         });
         {
             let mut feeds = chat.feeds.lock();
             if is_void || feed.backlog.is_closed() || chat.shutdown.begun.is_cancelled() {
-                feed.backlog.send_modify(|backlog| backlog.is_void = is_void);
+                feed.backlog
+                    .send_modify(|backlog| backlog.is_void = is_void);
                 feeds.remove(&room);
                 return;
             }
@@ -190,12 +207,18 @@ async fn pump(chat: Arc<Chat>, room: String, feed: Arc<Feed>) {
 }
 
 pub async fn follow_other_nodes(chat: Arc<Chat>) {
-    let Store::Redis(store) = &chat.store else { return };
+    let Store::Redis(store) = &chat.store else {
+        return;
+    };
     let mut position = None;
     loop {
         match store.wait_for_news(&mut position).await {
             Ok(Some(rooms)) => rooms.iter().for_each(|room| chat.feeds.wake(room)),
-            Ok(None) => chat.feeds.lock().values().for_each(|feed| feed.news.notify_one()),
+            Ok(None) => chat
+                .feeds
+                .lock()
+                .values()
+                .for_each(|feed| feed.news.notify_one()),
             Err(_) => sleep(RETRY).await,
         }
     }

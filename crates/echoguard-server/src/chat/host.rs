@@ -56,9 +56,19 @@ struct MutedVisitor {
 impl Chat {
     pub async fn overview(&self, room: Option<String>) -> Result<Overview, Failure> {
         let room = room.unwrap_or_else(|| self.settings.home().into());
-        let by_hand = self.visitors.mutes("").await?.into_iter().map(|muted| (muted, true));
-        let earned =
-            self.messages.load_full().mutes(&room).await?.into_iter().map(|muted| (muted, false));
+        let by_hand = self
+            .visitors
+            .mutes("")
+            .await?
+            .into_iter()
+            .map(|muted| (muted, true));
+        let earned = self
+            .messages
+            .load_full()
+            .mutes(&room)
+            .await?
+            .into_iter()
+            .map(|muted| (muted, false));
         let mut mutes = Vec::new();
         for (muted, everywhere) in by_hand.chain(earned) {
             let nick = self
@@ -111,7 +121,10 @@ impl Chat {
             }
             Action::Delete { .. } => return Err(missing("that room has no such message")),
             Action::Free { nick }
-                if self.store.free_seat(seat_of(&Nickname::new(&nick)?.key), None).await? => {}
+                if self
+                    .store
+                    .free_seat(seat_of(&Nickname::new(&nick)?.key), None)
+                    .await? => {}
             Action::Free { .. } => return Err(missing("that nickname is not in use")),
             Action::Joining { open } => self.store.close_joining(!open).await?,
         }

@@ -39,9 +39,15 @@ impl Viewer {
             self.follow(&mut socket).await;
         }
         self.chat.observer.metrics.viewers.dec();
-        let goodbye =
-            CloseFrame { code: close_code::AGAIN, reason: "reconnect with ?after=SEQ".into() };
-        let _ = timeout(Duration::from_secs(1), socket.send(Message::Close(Some(goodbye)))).await;
+        let goodbye = CloseFrame {
+            code: close_code::AGAIN,
+            reason: "reconnect with ?after=SEQ".into(),
+        };
+        let _ = timeout(
+            Duration::from_secs(1),
+            socket.send(Message::Close(Some(goodbye))),
+        )
+        .await;
     }
 
     async fn catch_up(&mut self, socket: &mut WebSocket) -> Option<()> {
@@ -53,7 +59,11 @@ impl Viewer {
             let mut missed = Backlog::after(self.cursor);
             let turn = self.chat.turn_to_read(CATCH_UP_PAGE).await;
             missed.extend(
-                self.chat.store.events_after(&self.room, self.cursor, CATCH_UP_PAGE).await.ok()?,
+                self.chat
+                    .store
+                    .events_after(&self.room, self.cursor, CATCH_UP_PAGE)
+                    .await
+                    .ok()?,
             );
             drop(turn);
             if missed.end <= self.cursor {
@@ -112,5 +122,8 @@ impl Viewer {
 }
 
 async fn send(socket: &mut WebSocket, frame: String) -> Option<()> {
-    timeout(SEND_TIMEOUT, socket.send(Message::text(frame))).await.ok()?.ok()
+    timeout(SEND_TIMEOUT, socket.send(Message::text(frame)))
+        .await
+        .ok()?
+        .ok()
 }

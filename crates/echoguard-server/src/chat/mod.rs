@@ -60,16 +60,24 @@ impl Chat {
     ) -> anyhow::Result<Arc<Self>> {
         let limit = |messages, seconds, mute| {
             let mut policy = Policy::default();
-            policy.rules.slow =
-                Some(Slow { messages, window: Duration::from_secs(seconds), shadow: false });
+            policy.rules.slow = Some(Slow {
+                messages,
+                window: Duration::from_secs(seconds),
+                shadow: false,
+            });
             policy.rules.mute = mute;
             policy
         };
-        let by_hand = Mute { strikes: 0, ..Mute::default() };
+        let by_hand = Mute {
+            strikes: 0,
+            ..Mute::default()
+        };
         let chat = Arc::new(Self {
             messages: ArcSwap::from_pointee(for_visitors(guard)?),
-            visitors: guard
-                .in_namespace("chat-visitors", limit(settings.max_posts, 10, Some(by_hand)))?,
+            visitors: guard.in_namespace(
+                "chat-visitors",
+                limit(settings.max_posts, 10, Some(by_hand)),
+            )?,
             joins: guard.in_namespace("chat-joins", limit(settings.max_joins, 60, None))?,
             join_code: settings.join_code.as_deref().map(Secret::new),
             feeds: Feeds::default(),
@@ -85,7 +93,10 @@ impl Chat {
     }
 
     async fn turn_to_read(&self, messages: u32) -> SemaphorePermit<'_> {
-        self.reading.acquire_many(messages).await.expect("it is never closed")
+        self.reading
+            .acquire_many(messages)
+            .await
+            .expect("it is never closed")
     }
 
     /// Takes on a reloaded policy.
@@ -145,7 +156,11 @@ impl IntoResponse for Failure {
             Self::Problem(problem) => problem.into_response(),
             Self::Refused(verdict) => {
                 let wait = verdict.retry_after().unwrap_or_default().to_string();
-                (StatusCode::TOO_MANY_REQUESTS, [("retry-after", wait)], body::json(&verdict))
+                (
+                    StatusCode::TOO_MANY_REQUESTS,
+                    [("retry-after", wait)],
+                    body::json(&verdict),
+                )
                     .into_response()
             }
             Self::Store(error) => {
@@ -153,7 +168,10 @@ impl IntoResponse for Failure {
                     StatusCode::SERVICE_UNAVAILABLE,
                     "the chat room cannot reach its store; try again shortly",
                 );
-                (axum::Extension(StoreFault(format!("{error:#}"))), problem.code("unavailable"))
+                (
+                    axum::Extension(StoreFault(format!("{error:#}"))),
+                    problem.code("unavailable"),
+                )
                     .into_response()
             }
         }

@@ -29,8 +29,10 @@ impl Nickname {
         let fits = shown.chars().count() <= MAX_NICK_CHARS && !shown.contains('\n');
         match fits.then(|| name_key(&shown)) {
             Some(key) if (1..=Message::MAX_FIELD).contains(&key.len()) => Ok(Self { shown, key }),
-            _ => Err(Problem::in_field("nick", "must be 1 to 32 visible characters on one line")
-                .code("bad_nick")),
+            _ => Err(
+                Problem::in_field("nick", "must be 1 to 32 visible characters on one line")
+                    .code("bad_nick"),
+            ),
         }
     }
 }
@@ -38,7 +40,9 @@ impl Nickname {
 /// 128 bits of SHA-256 in hex, of parts that cannot run together.
 pub fn digest(parts: &[&str]) -> String {
     let add = |hasher: Sha256, part: &&str| {
-        hasher.chain_update((part.len() as u64).to_le_bytes()).chain_update(part)
+        hasher
+            .chain_update((part.len() as u64).to_le_bytes())
+            .chain_update(part)
     };
     hex::encode(&parts.iter().fold(Sha256::new(), add).finalize()[..16])
 }

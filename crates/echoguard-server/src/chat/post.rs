@@ -44,12 +44,18 @@ impl Chat {
             .into());
         }
         if visible(&text).is_empty() {
-            return Err(Problem::in_field("message", "is blank").code("blank").into());
+            return Err(Problem::in_field("message", "is blank")
+                .code("blank")
+                .into());
         }
         Message::new(&nick, "").id(&id).validate()?;
         let (key, guard) = (name_key(&nick), self.messages.load_full());
         // The guard's id too, so that a visitor's own cannot pass a second post as a retry.
-        let receipt = if id.is_empty() { random() } else { digest(&[&room, &key, &id, &text]) };
+        let receipt = if id.is_empty() {
+            random()
+        } else {
+            digest(&[&room, &key, &id, &text])
+        };
         if !id.is_empty()
             && let Some(seq) = self.store.find_receipt(&room, &receipt).await?
         {
@@ -58,7 +64,13 @@ impl Chat {
             return Ok(Posted { seq, verdict });
         }
         let known_for = RETRIES_KNOWN_FOR.max(longest_window(guard.policy().in_room(&room)));
-        let post = Post { room, nick, text, receipt, known_for };
+        let post = Post {
+            room,
+            nick,
+            text,
+            receipt,
+            known_for,
+        };
 
         let (message, start) = (guarded(&post, &key), Instant::now());
         let verdict = match self.judge(&guard, &message).await {
@@ -66,7 +78,10 @@ impl Chat {
             // A check whose reply is lost may have been recorded.
             Err(error) => return Err(self.fail(post, key, error.into()).await),
         };
-        self.observer.metrics.latency.observe(start.elapsed().as_secs_f64());
+        self.observer
+            .metrics
+            .latency
+            .observe(start.elapsed().as_secs_f64());
         self.observer.saw(
             Source::Chat,
             &Message::new(&post.nick, &post.text).room(&post.room),
@@ -76,18 +91,26 @@ impl Chat {
             return Err(Failure::Refused(verdict));
         }
         let always_open = !self.settings.rooms.is_empty() || post.room == self.settings.home();
-        let max_rooms = if always_open { u32::MAX } else { self.settings.max_rooms };
-        let failure = match self.store.append(post.clone(), max_rooms, self.settings.history).await
+        let max_rooms = if always_open {
+            u32::MAX
+        } else {
+            self.settings.max_rooms
+        };
+        let failure = match self
+            .store
+            .append(post.clone(), max_rooms, self.settings.history)
+            .await
         {
             Ok(Some(seq)) => {
                 self.feeds.wake(&post.room);
                 return Ok(Posted { seq, verdict });
             }
-            Ok(None) => {
-                Problem::new(StatusCode::FORBIDDEN, "this site has reached its limit of rooms")
-                    .code("too_many_rooms")
-                    .into()
-            }
+            Ok(None) => Problem::new(
+                StatusCode::FORBIDDEN,
+                "this site has reached its limit of rooms",
+            )
+            .code("too_many_rooms")
+            .into(),
             Err(error) => error.into(),
         };
         Err(self.fail(post, key, failure).await)
@@ -124,14 +147,28 @@ impl Chat {
         }
         let room = guard.peek(message).await?;
         let is_longer = room.muted_for.is_none() && room.retry_after() > site.retry_after();
-        Ok(if is_longer && site.rule() != Some(Rule::Mute) { room } else { site })
+        Ok(if is_longer && site.rule() != Some(Rule::Mute) {
+            room
+        } else {
+            site
+        })
     }
 
     /// Ends the windows of a post, unless it turns out to be stored after all.
     async fn take_back(&self, post: &Post, key: &str) -> anyhow::Result<()> {
-        if self.store.find_receipt(&post.room, &post.receipt).await?.is_none() {
-            self.messages.load_full().release(&guarded(post, key)).await?;
-            self.visitors.release(&Message::new(key, "").id(&post.receipt)).await?;
+        if self
+            .store
+            .find_receipt(&post.room, &post.receipt)
+            .await?
+            .is_none()
+        {
+            self.messages
+                .load_full()
+                .release(&guarded(post, key))
+                .await?;
+            self.visitors
+                .release(&Message::new(key, "").id(&post.receipt))
+                .await?;
         }
         Ok(())
     }
@@ -166,7 +203,9 @@ impl Chat {
 }
 
 fn guarded<'a>(post: &'a Post, key: &'a str) -> Message<'a> {
-    Message::new(key, &post.text).room(&post.room).id(&post.receipt)
+    Message::new(key, &post.text)
+        .room(&post.room)
+        .id(&post.receipt)
 }
 
 fn longest_window(rules: &Rules) -> Duration {
@@ -175,5 +214,8 @@ fn longest_window(rules: &Rules) -> Duration {
         rules.raid.as_ref().map(|it| it.window),
         rules.slow.as_ref().map(|it| it.window),
     ];
-    others.into_iter().flatten().fold(rules.repeat.window, Duration::max)
+    others
+        .into_iter()
+        .flatten()
+        .fold(rules.repeat.window, Duration::max)
 }

@@ -60,7 +60,10 @@ impl Routes {
             .route("/chat/rooms/{room}/live", get(live))
             .with_state(chat.clone())
             .merge(assets::routes(&ASSETS));
-        Arc::new(Self { chat, router: http::with_fallbacks(router) })
+        Arc::new(Self {
+            chat,
+            router: http::with_fallbacks(router),
+        })
     }
 
     pub async fn respond(
@@ -72,7 +75,9 @@ impl Routes {
         if client.is_foreign_page {
             let detail =
                 "the Origin header is not this site; a reverse proxy must pass Host on unchanged";
-            return Problem::new(StatusCode::FORBIDDEN, detail).code("origin").into_response();
+            return Problem::new(StatusCode::FORBIDDEN, detail)
+                .code("origin")
+                .into_response();
         }
         request.extensions_mut().insert(client);
         let Ok(response) = self.router.clone().call(request).await;
@@ -107,7 +112,11 @@ impl FromRequestParts<Arc<Chat>> for Room {
 
 async fn me(chat: State<Arc<Chat>>, headers: HeaderMap) -> Reply {
     let (nick, settings) = (chat.visitor(login_in(&headers)).await?, &chat.settings);
-    let rooms = if nick.is_some() || chat.join_code.is_none() { &settings.rooms[..] } else { &[] };
+    let rooms = if nick.is_some() || chat.join_code.is_none() {
+        &settings.rooms[..]
+    } else {
+        &[]
+    };
     Ok(body::json(&json!({
         "nick": nick,
         "needs_code": chat.join_code.is_some(),
@@ -133,13 +142,21 @@ async fn join(
 ) -> Reply {
     let bytes = body::read(body, 4096).await?;
     let form: JoinForm = body::parse(&bytes)?;
-    let (nick, cookie) = chat.join(&client, login_in(&headers), &form.nick.0, &form.code.0).await?;
-    Ok((set_cookie(&cookie, &client), body::json(&json!({ "nick": nick }))).into_response())
+    let (nick, cookie) = chat
+        .join(&client, login_in(&headers), &form.nick.0, &form.code.0)
+        .await?;
+    Ok((
+        set_cookie(&cookie, &client),
+        body::json(&json!({ "nick": nick })),
+    )
+        .into_response())
 }
 
 async fn leave(chat: State<Arc<Chat>>, client: Extension<Client>, headers: HeaderMap) -> Reply {
     if let Some(login) = login_in(&headers) {
-        chat.store.free_seat(login.seat, Some(login.token_hash)).await?;
+        chat.store
+            .free_seat(login.seat, Some(login.token_hash))
+            .await?;
     }
     Ok((StatusCode::NO_CONTENT, set_cookie("", &client)).into_response())
 }
@@ -163,7 +180,9 @@ async fn send(
     let PostForm { message, id } = body::parse(&bytes)?;
     // A task of its own: a visitor who hangs up must not leave a window with no message.
     let posting =
-        chat.shutdown.tasks.spawn(chat.clone().post(room, nick, message, id.0.into_owned()));
+        chat.shutdown
+            .tasks
+            .spawn(chat.clone().post(room, nick, message, id.0.into_owned()));
     let posted = posting.await.map_err(anyhow::Error::from)??;
     Ok((StatusCode::CREATED, body::json(&posted)).into_response())
 }
@@ -185,7 +204,9 @@ async fn history(
     chat.admit_reader(login_in(&headers)).await?;
     let limit = range.limit.unwrap_or(100).clamp(1, MAX_READING);
     let _turn = chat.turn_to_read(limit).await;
-    Ok(body::json(&chat.store.history(&room, range.before, limit).await?))
+    Ok(body::json(
+        &chat.store.history(&room, range.before, limit).await?,
+    ))
 }
 
 async fn live(
@@ -196,7 +217,10 @@ async fn live(
     range: Result<Query<Range>, QueryRejection>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Reply {
-    let (range, upgrade) = (range.map_err(Problem::from)?, upgrade.map_err(Problem::from)?);
+    let (range, upgrade) = (
+        range.map_err(Problem::from)?,
+        upgrade.map_err(Problem::from)?,
+    );
     let login = login_in(&headers);
     chat.admit_reader(login.clone()).await?;
     let head = chat.store.head(&room).await?;

@@ -45,10 +45,15 @@ impl Settings {
 }
 
 fn room(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned()).filter(|room| names::is_room(room)).ok_or(names::ROOM_FORM)
+    Some(text.trim().to_owned())
+        .filter(|room| names::is_room(room))
+        .ok_or(names::ROOM_FORM)
 }
 
 fn range(text: &str) -> Result<IpNet, &'static str> {
-    let range = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+    let range = text
+        .trim()
+        .parse()
+        .or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
     range.map_err(|_| "expected an address or a range, such as 127.0.0.1 or 10.0.0.0/8")
 }

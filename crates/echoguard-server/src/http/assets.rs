@@ -21,8 +21,11 @@ macro_rules! asset {
 }
 pub(crate) use asset;
 
-const SHARED: [Asset; 3] =
-    [asset!("shared/theme.css"), asset!("shared/dom.js"), asset!("shared/icon.svg")];
+const SHARED: [Asset; 3] = [
+    asset!("shared/theme.css"),
+    asset!("shared/dom.js"),
+    asset!("shared/icon.svg"),
+];
 
 /// Serves these files, and those that every page uses, under `/assets`.
 pub fn routes(assets: &[Asset]) -> Router {
@@ -54,7 +57,9 @@ pub fn lock_down(mut response: Response) -> Response {
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
     ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }

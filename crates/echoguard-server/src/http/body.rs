@@ -50,12 +50,21 @@ where
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let bytes = bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(bytes)
+        .trim_ascii_start();
     if !bytes.starts_with(b"{") {
-        return Err(Problem::new(StatusCode::BAD_REQUEST, "the body must be a JSON object"));
+        return Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            "the body must be a JSON object",
+        ));
     }
     let text = str::from_utf8(bytes).map_err(|error| {
-        Problem::new(StatusCode::BAD_REQUEST, format!("the body must be UTF-8: {error}"))
+        Problem::new(
+            StatusCode::BAD_REQUEST,
+            format!("the body must be UTF-8: {error}"),
+        )
     })?;
     serde_json::from_str(text).map_err(|error| locate::<T>(text, error))
 }
@@ -70,13 +79,19 @@ fn locate<'a, T: Deserialize<'a>>(text: &'a str, error: serde_json::Error) -> Pr
         .map(|error| error.path().to_string())
         .filter(|path| path != "." && !path.contains('?'));
     let cause = crate::excerpt::reveal(&error.to_string(), 300);
-    match (path, cause.strip_prefix("missing field `").and_then(|rest| rest.split('`').next())) {
+    match (
+        path,
+        cause
+            .strip_prefix("missing field `")
+            .and_then(|rest| rest.split('`').next()),
+    ) {
         (Some(path), Some(field)) => Problem::in_field(&format!("{path}.{field}"), "is required"),
         (None, Some(field)) => Problem::in_field(field, "is required"),
         (Some(path), None) => Problem::in_field(&path, &format!("is not valid: {cause}")),
-        (None, None) => {
-            Problem::new(StatusCode::BAD_REQUEST, format!("the body is not valid JSON: {cause}"))
-        }
+        (None, None) => Problem::new(
+            StatusCode::BAD_REQUEST,
+            format!("the body is not valid JSON: {cause}"),
+        ),
     }
 }
 
@@ -84,9 +99,10 @@ pub fn json(value: &impl Serialize) -> Response {
     let mut response = Response::new(Body::from(
         serde_json::to_vec(value).expect("replies have only string keys"),
     ));
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    );
     response
 }
 

@@ -37,7 +37,11 @@ pub struct Peer {
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     // After a restart every viewer comes back at once.
@@ -72,14 +76,23 @@ pub async fn serve<F>(
             continue;
         };
         let _ = tune(&stream);
-        let peer = Arc::new(Peer { address: address.ip().to_canonical(), _place: place });
+        let peer = Arc::new(Peer {
+            address: address.ip().to_canonical(),
+            _place: place,
+        });
         let respond = respond.clone();
         let service = service_fn(move |request| respond(request, &peer).map(Ok::<_, Infallible>));
-        let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
+        let connection = http
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades();
         let ending = shutdown.begun.child_token();
         shutdown.tasks.spawn(async move {
             let mut connection = pin!(connection);
-            if ending.run_until_cancelled(connection.as_mut()).await.is_none() {
+            if ending
+                .run_until_cancelled(connection.as_mut())
+                .await
+                .is_none()
+            {
                 connection.as_mut().graceful_shutdown();
                 let _ = connection.await;
             }

@@ -12,15 +12,18 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 pub fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 /// Whether the request comes from a page of this host, or from no page at all.
 pub fn is_same_origin(headers: &HeaderMap, host: &str) -> bool {
     header_text(headers, header::ORIGIN).is_none_or(|origin| {
         let (scheme, authority) = origin.split_once("://").unwrap_or_default();
-        let host =
-            host.strip_suffix(if scheme == "https" { ":443" } else { ":80" }).unwrap_or(host);
+        let host = host
+            .strip_suffix(if scheme == "https" { ":443" } else { ":80" })
+            .unwrap_or(host);
         !authority.is_empty() && authority.eq_ignore_ascii_case(host)
     })
 }
@@ -52,5 +55,9 @@ impl Secret {
 
 /// For a flag that gives a secret: a variable that is set but empty must not let everyone in.
 pub fn not_blank(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("it is blank") } else { Ok(text.to_owned()) }
+    if text.trim().is_empty() {
+        Err("it is blank")
+    } else {
+        Ok(text.to_owned())
+    }
 }

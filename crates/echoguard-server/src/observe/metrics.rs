@@ -42,11 +42,17 @@ impl Default for Metrics {
 impl Metrics {
     #[inline]
     pub fn count(&self, verdict: &Verdict) {
-        verdict.rule().map_or(&self.allowed, |rule| &self.refused[rule as usize]).inc();
+        verdict
+            .rule()
+            .map_or(&self.allowed, |rule| &self.refused[rule as usize])
+            .inc();
         if verdict.degraded {
             self.degraded.inc();
         }
-        verdict.shadow.iter().for_each(|rule| _ = self.shadow[rule as usize].inc());
+        verdict
+            .shadow
+            .iter()
+            .for_each(|rule| _ = self.shadow[rule as usize].inc());
     }
 
     pub fn refused(&self) -> u64 {
@@ -56,10 +62,14 @@ impl Metrics {
     pub fn render(&self, stats: &Stats, health: Option<&Health>) -> String {
         let state = StoreState::of(health);
         let states = Family::<_, Gauge>::default();
-        for (name, it) in
-            [("up", StoreState::Up), ("away", StoreState::Away), ("broken", StoreState::Broken)]
-        {
-            states.get_or_create(&[("state", name)]).set((it == state).into());
+        for (name, it) in [
+            ("up", StoreState::Up),
+            ("away", StoreState::Away),
+            ("broken", StoreState::Broken),
+        ] {
+            states
+                .get_or_create(&[("state", name)])
+                .set((it == state).into());
         }
         let mut all = Registry::with_prefix("echoguard");
         all.register(
@@ -77,7 +87,11 @@ impl Metrics {
             "Time to decide a check or a batch",
             self.latency.clone(),
         );
-        all.register("store_state", "1 for the state that the store is in", states);
+        all.register(
+            "store_state",
+            "1 for the state that the store is in",
+            states,
+        );
         all.register(
             "live_windows",
             "Open windows in this node's memory",
@@ -98,7 +112,11 @@ impl Metrics {
             "Snapshots that could not be read or written",
             self.snapshot_failures.clone(),
         );
-        all.register("chat_viewers", "Open WebSockets of the chat room", self.viewers.clone());
+        all.register(
+            "chat_viewers",
+            "Open WebSockets of the chat room",
+            self.viewers.clone(),
+        );
         if let Some(health) = health {
             all.register(
                 "redis_evicted_keys",

@@ -53,24 +53,39 @@ impl Refusals {
             return;
         }
         let enforced = verdict.rule().map(|rule| (rule, false));
-        for (rule, shadow) in
-            enforced.into_iter().chain(verdict.shadow.iter().map(|rule| (rule, true)))
+        for (rule, shadow) in enforced
+            .into_iter()
+            .chain(verdict.shadow.iter().map(|rule| (rule, true)))
         {
             let flooder = if rule == Rule::Raid {
                 compared(message.text, Match::Folded)
             } else {
                 message.nick.into()
             };
-            let key = self.hasher.hash_one((source, rule, shadow, message.room, flooder));
+            let key = self
+                .hasher
+                .hash_one((source, rule, shadow, message.room, flooder));
             let [room, nick, excerpt] =
                 [message.room, message.nick, message.text].map(|text| reveal(text, EXCERPT_CHARS));
             let time = jiff::Timestamp::now().as_millisecond();
 
             let rows = &mut self.lock().newest_first;
-            let earlier =
-                rows.iter().position(|row| row.key == key).and_then(|place| rows.remove(place));
+            let earlier = rows
+                .iter()
+                .position(|row| row.key == key)
+                .and_then(|place| rows.remove(place));
             let count = earlier.map_or(1, |row| row.count + 1);
-            rows.push_front(Row { key, source, rule, shadow, count, time, room, nick, excerpt });
+            rows.push_front(Row {
+                key,
+                source,
+                rule,
+                shadow,
+                count,
+                time,
+                room,
+                nick,
+                excerpt,
+            });
             rows.truncate(MAX_ROWS);
         }
     }
@@ -85,7 +100,10 @@ impl Refusals {
 
     pub fn forget_if_unwatched(&self) {
         let mut state = self.lock();
-        if state.last_read.is_none_or(|read| read.elapsed() > CLOSED_AFTER) {
+        if state
+            .last_read
+            .is_none_or(|read| read.elapsed() > CLOSED_AFTER)
+        {
             self.watched.store(false, Relaxed);
             *state = State::default();
         }

@@ -53,10 +53,21 @@ impl Warnings {
     }
 
     pub fn status(&self, health: Option<Health>) -> Status {
-        let (store, state) =
-            (if health.is_some() { "redis" } else { "embedded" }, StoreState::of(health.as_ref()));
-        let mut warnings: Vec<_> =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect();
+        let (store, state) = (
+            if health.is_some() {
+                "redis"
+            } else {
+                "embedded"
+            },
+            StoreState::of(health.as_ref()),
+        );
+        let mut warnings: Vec<_> = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .cloned()
+            .collect();
         if let Some(health) = health {
             match health.state {
                 State::Up => {}
@@ -65,6 +76,10 @@ impl Warnings {
             }
             warnings.extend(health.warnings);
         }
-        Status { store, state, warnings }
+        Status {
+            store,
+            state,
+            warnings,
+        }
     }
 }

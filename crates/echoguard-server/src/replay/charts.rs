@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::judge::Judged;
 use super::log::Log;
 
-const STEPS: [i64; 14] =
-    [1, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
+const STEPS: [i64; 14] = [
+    1, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400,
+];
 /// The gaps' bins are equally wide, and reach to two and a half windows.
 const GAP_BINS: usize = 30;
 const BINS_IN_A_WINDOW: f64 = 12.0;
@@ -51,13 +52,24 @@ impl Charts {
                 allowed.push(0);
                 refused.push(0);
             }
-            (if mark.refused_by.is_some() { &mut refused } else { &mut allowed })
-                [times.len() - 1] += 1;
+            (if mark.refused_by.is_some() {
+                &mut refused
+            } else {
+                &mut allowed
+            })[times.len() - 1] += 1;
         }
         let window_seconds = policy.rules.repeat.window.as_secs_f64();
         let gap_seconds = (window_seconds / BINS_IN_A_WINDOW).ceil() as i64;
         let gaps = gaps(log, policy, gap_seconds * 1000);
-        Self { step_seconds, times, allowed, refused, gap_seconds, gaps, window_seconds }
+        Self {
+            step_seconds,
+            times,
+            allowed,
+            refused,
+            gap_seconds,
+            gaps,
+            window_seconds,
+        }
     }
 }
 
@@ -75,7 +87,10 @@ fn gaps(log: &Log, policy: &Policy, bin_ms: i64) -> [u32; GAP_BINS] {
     }
     copies.sort_unstable();
     let mut bins = [0; GAP_BINS];
-    for pair in copies.windows(2).filter(|pair| pair[0][..2] == pair[1][..2]) {
+    for pair in copies
+        .windows(2)
+        .filter(|pair| pair[0][..2] == pair[1][..2])
+    {
         let gap = log.time(pair[1][2] as usize) - log.time(pair[0][2] as usize);
         if let Some(bin) = bins.get_mut((gap / bin_ms) as usize) {
             *bin += 1;

@@ -45,18 +45,33 @@ pub fn judge(
     const STEP: usize = 1 << 14;
     let clock = ManualClock::default();
     // A cap would change verdicts, and the log's size is a bound already.
-    let guard =
-        Guard::builder().policy(policy.clone()).clock(&clock).max_memory(usize::MAX).build()?;
-    let mut judged = Judged { marks: Vec::with_capacity(log.len()), mutes_started: 0 };
+    let guard = Guard::builder()
+        .policy(policy.clone())
+        .clock(&clock)
+        .max_memory(usize::MAX)
+        .build()?;
+    let mut judged = Judged {
+        marks: Vec::with_capacity(log.len()),
+        mutes_started: 0,
+    };
     for index in 0..log.len() {
         let entry = log.get(index);
         clock.set(Duration::from_millis(entry.time.abs_diff(log.time(0))));
         let verdict = guard.check(&entry.message)?;
-        judged.marks.push(Mark { refused_by: verdict.rule(), shadow: verdict.shadow });
+        judged.marks.push(Mark {
+            refused_by: verdict.rule(),
+            shadow: verdict.shadow,
+        });
         judged.mutes_started += u64::from(verdict.muted_for.is_some());
         if let Some(out) = &mut out {
-            serde_json::to_writer(&mut **out, &Line { line: entry.line, verdict })
-                .map_err(std::io::Error::from)?;
+            serde_json::to_writer(
+                &mut **out,
+                &Line {
+                    line: entry.line,
+                    verdict,
+                },
+            )
+            .map_err(std::io::Error::from)?;
             out.write_all(b"\n")?;
         }
         if index % STEP == 0 {

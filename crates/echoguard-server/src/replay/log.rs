@@ -18,7 +18,11 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn shown_name(&self) -> &'a str {
-        if self.name.is_empty() { self.message.nick } else { self.name }
+        if self.name.is_empty() {
+            self.message.nick
+        } else {
+            self.name
+        }
     }
 }
 
@@ -31,7 +35,15 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn push(&mut self, Entry { time, line, message, name }: &Entry<'_>) {
+    pub fn push(
+        &mut self,
+        Entry {
+            time,
+            line,
+            message,
+            name,
+        }: &Entry<'_>,
+    ) {
         self.rows.push((*time, self.packed.len()));
         let fields: [&str; FIELDS] = [
             message.text,
@@ -42,7 +54,10 @@ impl Log {
             message.attachment,
             message.role,
         ];
-        let count = fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
+        let count = fields
+            .iter()
+            .rposition(|field| !field.is_empty())
+            .map_or(0, |last| last + 1);
         self.push_number(line << 3 | count as u64);
         for field in &fields[..count] {
             self.push_number(field.len() as u64);
@@ -72,7 +87,11 @@ impl Log {
         Entry {
             time,
             line: heading >> 3,
-            message: Message::new(nick, text).room(room).id(id).attachment(attachment).role(role),
+            message: Message::new(nick, text)
+                .room(room)
+                .id(id)
+                .attachment(attachment)
+                .role(role),
             name,
         }
     }

@@ -22,14 +22,26 @@ use crate::excerpt::harmless;
 
 /// Reads a log as the command does without flags, and returns how many messages it has.
 pub fn count_messages(log: &[u8]) -> anyhow::Result<usize> {
-    Ok(read::read(log, &options::Format::default(), &mut |_, _| {})?.log.len())
+    Ok(
+        read::read(log, &options::Format::default(), &mut |_, _| {})?
+            .log
+            .len(),
+    )
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let policy = options.policy.load()?;
     let is_stdin = options.file.as_os_str() == "-";
-    let name = if is_stdin { "standard input".into() } else { options.file.display().to_string() };
-    if let Some(out) = options.html.as_ref().and_then(|out| out.canonicalize().ok()) {
+    let name = if is_stdin {
+        "standard input".into()
+    } else {
+        options.file.display().to_string()
+    };
+    if let Some(out) = options
+        .html
+        .as_ref()
+        .and_then(|out| out.canonicalize().ok())
+    {
         ensure!(
             options.file.canonicalize().ok() != Some(out),
             "--html names the log itself; choose another file for the report"
@@ -45,7 +57,11 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let bar = progress("Reading", size, size > 20_000_000);
     let mut complain = |line, problem: &str| {
         bar.suspend(|| {
-            _ = writeln!(io::stderr(), "{}", harmless(&format!("{name}: line {line}: {problem}")))
+            _ = writeln!(
+                io::stderr(),
+                "{}",
+                harmless(&format!("{name}: line {line}: {problem}"))
+            )
         })
     };
     let reading =
@@ -58,7 +74,12 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         reading.log.len() as u64,
         reading.log.len() > 300_000 && !options.verdicts,
     );
-    let judged = judge::judge(&reading.log, &policy, &bar, options.verdicts.then_some(&mut out))?;
+    let judged = judge::judge(
+        &reading.log,
+        &policy,
+        &bar,
+        options.verdicts.then_some(&mut out),
+    )?;
     drop(bar);
 
     let summary = Summary::new(&reading, &policy, &judged);
@@ -94,6 +115,12 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 fn progress(label: &'static str, total: u64, is_long: bool) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is valid");
-    let bar = if is_long { ProgressBar::new(total) } else { ProgressBar::hidden() };
-    bar.with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
+    let bar = if is_long {
+        ProgressBar::new(total)
+    } else {
+        ProgressBar::hidden()
+    };
+    bar.with_style(style)
+        .with_message(label)
+        .with_finish(ProgressFinish::AndClear)
 }

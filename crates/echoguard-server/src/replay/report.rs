@@ -9,13 +9,19 @@ use crate::excerpt::harmless;
 use crate::http::assets::asset;
 
 pub fn page(title: &str, summary: &Summary, charts: &Charts, policy: &Policy) -> String {
-    let styles =
-        [asset!("vendor/uplot.css"), asset!("shared/theme.css"), asset!("shared/dashboard.css")]
-            .map(|file| file.text)
-            .concat();
+    let styles = [
+        asset!("vendor/uplot.css"),
+        asset!("shared/theme.css"),
+        asset!("shared/dashboard.css"),
+    ]
+    .map(|file| file.text)
+    .concat();
     // One module made of three, so their imports of one another go.
-    let modules =
-        [asset!("shared/dom.js"), asset!("shared/dashboard.js"), asset!("report/main.js")];
+    let modules = [
+        asset!("shared/dom.js"),
+        asset!("shared/dashboard.js"),
+        asset!("report/main.js"),
+    ];
     let script: Vec<_> = modules
         .iter()
         .flat_map(|file| file.text.lines())
@@ -29,5 +35,7 @@ pub fn page(title: &str, summary: &Summary, charts: &Charts, policy: &Policy) ->
         data.to_string().replace('<', "\\u003c"),
         script.join("\n"),
     );
-    asset!("report/index.html").text.replace("<!-- styles, scripts and data -->", &parts)
+    asset!("report/index.html")
+        .text
+        .replace("<!-- styles, scripts and data -->", &parts)
 }

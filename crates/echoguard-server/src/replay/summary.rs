@@ -76,12 +76,18 @@ struct Tally(HashMap<u64, (u32, u32)>);
 
 impl Tally {
     fn add(&mut self, key: &str, index: usize) {
-        self.0.entry(self.0.hasher().hash_one(key)).or_insert((0, index as u32)).0 += 1;
+        self.0
+            .entry(self.0.hasher().hash_one(key))
+            .or_insert((0, index as u32))
+            .0 += 1;
     }
 
     fn top(&self, log: &Log) -> Vec<Top> {
-        let mut ranked: Vec<_> =
-            self.0.values().map(|&(count, index)| (Reverse(count), index)).collect();
+        let mut ranked: Vec<_> = self
+            .0
+            .values()
+            .map(|&(count, index)| (Reverse(count), index))
+            .collect();
         if ranked.len() > TOP {
             ranked.select_nth_unstable(TOP);
             ranked.truncate(TOP);
@@ -108,7 +114,9 @@ impl Summary {
             .enumerate()
             .filter(|(_, mark)| mark.refused_by.is_some() || !mark.shadow.is_empty())
         {
-            mark.shadow.iter().for_each(|rule| *shadow.entry(rule).or_default() += 1);
+            mark.shadow
+                .iter()
+                .for_each(|rule| *shadow.entry(rule).or_default() += 1);
             if let Some(rule) = mark.refused_by {
                 *by_rule.entry(rule).or_default() += 1;
                 let message = log.get(index).message;
@@ -149,21 +157,35 @@ fn quote(entry: &Entry<'_>) -> Quote {
         }
         text => reveal(text, 240),
     };
-    Quote { line: entry.line, time: entry.time, nick: reveal(entry.shown_name(), 40), message }
+    Quote {
+        line: entry.line,
+        time: entry.time,
+        nick: reveal(entry.shown_name(), 40),
+        message,
+    }
 }
 
 fn busiest_minute(log: &Log, judged: &Judged) -> Option<Minute> {
     let (mut busiest, mut start) = (0..0, 0);
     while start < log.len() {
         let ends = (log.time(start).div_euclid(MINUTE) + 1) * MINUTE;
-        let end = (start..log.len()).find(|&index| log.time(index) >= ends).unwrap_or(log.len());
-        busiest = if end - start > busiest.len() { start..end } else { busiest };
+        let end = (start..log.len())
+            .find(|&index| log.time(index) >= ends)
+            .unwrap_or(log.len());
+        busiest = if end - start > busiest.len() {
+            start..end
+        } else {
+            busiest
+        };
         start = end;
     }
     (!busiest.is_empty()).then(|| Minute {
         time: log.time(busiest.start).div_euclid(MINUTE) * MINUTE,
         messages: busiest.len(),
-        refused: judged.marks[busiest].iter().filter(|mark| mark.refused_by.is_some()).count(),
+        refused: judged.marks[busiest]
+            .iter()
+            .filter(|mark| mark.refused_by.is_some())
+            .count(),
     })
 }
 
@@ -205,8 +227,11 @@ fn cause<'a>(
     index: usize,
 ) -> Option<Entry<'a>> {
     let later = log.get(index).message;
-    let level =
-        if rule == Rule::Raid { Match::Folded } else { policy.in_room(later.room).repeat.matching };
+    let level = if rule == Rule::Raid {
+        Match::Folded
+    } else {
+        policy.in_room(later.room).repeat.matching
+    };
     let text = compared(later.text, level);
     let counts = |(before, entry): &(usize, Entry<'_>)| {
         let (earlier, mark) = (entry.message, judged.marks[*before]);
@@ -226,5 +251,9 @@ fn cause<'a>(
                 }
             }
     };
-    (0..index).rev().map(|before| (before, log.get(before))).find(counts).map(|(_, entry)| entry)
+    (0..index)
+        .rev()
+        .map(|before| (before, log.get(before)))
+        .find(counts)
+        .map(|(_, entry)| entry)
 }

@@ -13,8 +13,12 @@ const EXAMPLES_OF_A_RULE: usize = 2;
 
 pub fn print(out: &mut impl Write, summary: &Summary, report: Option<&Path>) -> io::Result<()> {
     let count = |number: u64| HumanCount(number).to_string();
-    let share =
-        |number: u64| format!("{:.2}%", 100.0 * number as f64 / summary.messages.max(1) as f64);
+    let share = |number: u64| {
+        format!(
+            "{:.2}%",
+            100.0 * number as f64 / summary.messages.max(1) as f64
+        )
+    };
     writeln!(
         out,
         "{} messages, {} refused ({})",
@@ -22,9 +26,17 @@ pub fn print(out: &mut impl Write, summary: &Summary, report: Option<&Path>) -> 
         count(summary.refused),
         share(summary.refused)
     )?;
-    for (counts, note) in [(&summary.by_rule, ""), (&summary.shadow, "  on trial, not refused")] {
+    for (counts, note) in [
+        (&summary.by_rule, ""),
+        (&summary.shadow, "  on trial, not refused"),
+    ] {
         for (rule, &number) in counts {
-            writeln!(out, "  {rule:8} {:>10} {:>7}{note}", count(number), share(number))?;
+            writeln!(
+                out,
+                "  {rule:8} {:>10} {:>7}{note}",
+                count(number),
+                share(number)
+            )?;
         }
     }
     writeln!(out)?;
@@ -55,13 +67,27 @@ pub fn print(out: &mut impl Write, summary: &Summary, report: Option<&Path>) -> 
         writeln!(out, "{label:16} {}{note}", count(number))?;
     }
     if summary.refused > 0 {
-        writeln!(out, "\nSenders refused most, of {}", count(summary.senders_refused as u64))?;
+        writeln!(
+            out,
+            "\nSenders refused most, of {}",
+            count(summary.senders_refused as u64)
+        )?;
         for top in summary.top_senders.iter().take(TOP) {
-            writeln!(out, "  {:>7}  {}", count(top.refused.into()), top.first.nick)?;
+            writeln!(
+                out,
+                "  {:>7}  {}",
+                count(top.refused.into()),
+                top.first.nick
+            )?;
         }
         writeln!(out, "\nTexts refused most")?;
         for top in summary.top_texts.iter().take(TOP) {
-            writeln!(out, "  {:>7}  {}", count(top.refused.into()), clip(&top.first.message, 68))?;
+            writeln!(
+                out,
+                "  {:>7}  {}",
+                count(top.refused.into()),
+                clip(&top.first.message, 68)
+            )?;
         }
     }
     for examples in summary.examples.chunk_by(|a, b| a.rule == b.rule) {
@@ -72,7 +98,9 @@ pub fn print(out: &mut impl Write, summary: &Summary, report: Option<&Path>) -> 
             print_quote(out, &format!("{gap:.0} s later"), &example.refused)?;
         }
     }
-    report.map_or(Ok(()), |path| writeln!(out, "\nThe report is in {}", path.display()))
+    report.map_or(Ok(()), |path| {
+        writeln!(out, "\nThe report is in {}", path.display())
+    })
 }
 
 fn print_quote(out: &mut impl Write, label: &str, quote: &Quote) -> io::Result<()> {

@@ -10,7 +10,10 @@ pub fn print(options: &Options, api: SocketAddr, chat: Option<SocketAddr>, store
         true => SocketAddr::new(Ipv4Addr::LOCALHOST.into(), address.port()),
         false => address,
     };
-    let mut lines = vec![format!("echoguard {} is running.\n", env!("CARGO_PKG_VERSION"))];
+    let mut lines = vec![format!(
+        "echoguard {} is running.\n",
+        env!("CARGO_PKG_VERSION")
+    )];
     lines.extend(chat.map(|chat| format!("  Chat room        http://{}/", local(chat))));
     lines.push(format!("  API and console  http://{}/", local(api)));
     lines.push(format!("  Store            {store}\n"));

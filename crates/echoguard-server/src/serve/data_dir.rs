@@ -64,7 +64,10 @@ impl DataDir {
                 observer.metrics.snapshot_failures.inc();
                 observer.warnings.set(
                     "restore",
-                    Some(format!("started with no windows, since {error}; see {}", kept.display())),
+                    Some(format!(
+                        "started with no windows, since {error}; see {}",
+                        kept.display()
+                    )),
                 );
                 Ok(builder.build()?)
             }
@@ -77,8 +80,12 @@ impl DataDir {
     pub fn save(&self, guard: &Guard) -> anyhow::Result<()> {
         let (path, draft) = (self.snapshot(), self.snapshot().with_extension("new"));
         let write = || {
-            let file =
-                File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o600)
+                .open(&draft)?;
             guard.save(BufWriter::new(&file))?;
             file.sync_all()?;
             fs::rename(&draft, &path)?;

@@ -49,10 +49,14 @@ async fn serve(options: Options) -> anyhow::Result<()> {
         options.api_listen
     );
     let private = bind("--api-listen", options.api_listen)?;
-    let public = (!options.no_chat).then(|| bind("--listen", options.listen)).transpose()?;
+    let public = (!options.no_chat)
+        .then(|| bind("--listen", options.listen))
+        .transpose()?;
     let mut hangup = signal(SignalKind::hangup())?;
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
 
     let (observer, shutdown) = (Arc::<Observer>::default(), Shutdown::default());
     let (guard, data_dir) = open_guard(&options, policy, &observer).await?;
@@ -63,21 +67,30 @@ async fn serve(options: Options) -> anyhow::Result<()> {
                     chat::Store::on_redis(guard.link(), &options.key_prefix).await?
                 }
                 (_, dir) => chat::Store::in_folder(
-                    dir.as_ref().expect("the embedded store has a folder").path(),
+                    dir.as_ref()
+                        .expect("the embedded store has a folder")
+                        .path(),
                 )?,
             };
             Some(
-                Chat::open(options.chat.clone(), store, &guard, observer.clone(), shutdown.clone())
-                    .await?,
+                Chat::open(
+                    options.chat.clone(),
+                    store,
+                    &guard,
+                    observer.clone(),
+                    shutdown.clone(),
+                )
+                .await?,
             )
         }
         None => None,
     };
     let store_name = match &guard {
         AnyGuard::Redis(guard) => guard.link().address().to_string(),
-        AnyGuard::Embedded(_) => {
-            data_dir.iter().map(|dir| format!("embedded, in {}", dir.path().display())).collect()
-        }
+        AnyGuard::Embedded(_) => data_dir
+            .iter()
+            .map(|dir| format!("embedded, in {}", dir.path().display()))
+            .collect(),
     };
     banner::print(
         &options,
@@ -88,11 +101,21 @@ async fn serve(options: Options) -> anyhow::Result<()> {
     let upkeep = Upkeep::start(guard.clone(), data_dir, observer.clone());
 
     let (private_cap, public_cap) = connection_caps(&options);
-    let api = Arc::new(Api { guard: ArcSwap::from_pointee(guard), observer });
-    let routes = api::Routes::new(api.clone(), access, console::routes(api.clone(), chat.clone()));
-    tokio::spawn(listener::serve(private, private_cap, shutdown.clone(), move |request, _| {
-        routes.clone().respond(request)
-    }));
+    let api = Arc::new(Api {
+        guard: ArcSwap::from_pointee(guard),
+        observer,
+    });
+    let routes = api::Routes::new(
+        api.clone(),
+        access,
+        console::routes(api.clone(), chat.clone()),
+    );
+    tokio::spawn(listener::serve(
+        private,
+        private_cap,
+        shutdown.clone(),
+        move |request, _| routes.clone().respond(request),
+    ));
     if let Some((public, chat)) = public.zip(chat.clone()) {
         let routes = chat::Routes::new(chat);
         tokio::spawn(listener::serve(
@@ -149,8 +172,10 @@ async fn open_guard(
     let max_memory = options.max_memory.as_u64().try_into().unwrap_or(usize::MAX);
     let Some(url) = &options.redis else {
         let dir = DataDir::open(options.data_dir.clone())?;
-        let guard =
-            dir.restore(Guard::builder().policy(policy).max_memory(max_memory), observer)?;
+        let guard = dir.restore(
+            Guard::builder().policy(policy).max_memory(max_memory),
+            observer,
+        )?;
         return Ok((AnyGuard::Embedded(guard), Some(dir)));
     };
     let mut address: Address = url.parse().context("--redis")?;
@@ -165,7 +190,11 @@ async fn open_guard(
         .max_memory(max_memory);
     Ok((
         AnyGuard::Redis(
-            builder.deadline(options.redis_deadline).on_outage(options.on_outage).connect().await?,
+            builder
+                .deadline(options.redis_deadline)
+                .on_outage(options.on_outage)
+                .connect()
+                .await?,
         ),
         None,
     ))
@@ -177,10 +206,18 @@ fn connection_caps(options: &Options) -> (usize, usize) {
     let wanted = u64::from(options.max_connections);
     let files = rlimit::increase_nofile_limit(2 * wanted + KEPT_FOR_THE_STORE).unwrap_or(1024);
     let files = files.saturating_sub(KEPT_FOR_THE_STORE);
-    let public = if options.no_chat { 0 } else { wanted.min(files - files / 8) };
+    let public = if options.no_chat {
+        0
+    } else {
+        wanted.min(files - files / 8)
+    };
     let private = wanted.min(files - public);
     if private.max(public) < wanted {
-        tracing::info!(api = private, chat = public, "the limit on open files caps connections");
+        tracing::info!(
+            api = private,
+            chat = public,
+            "the limit on open files caps connections"
+        );
     }
     (private as usize, public as usize)
 }

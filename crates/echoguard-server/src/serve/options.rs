@@ -28,7 +28,12 @@ pub struct Options {
     pub max_connections: u32,
 
     /// The embedded store's folder [default: echoguard in the user's data folder]
-    #[arg(long, env = "ECHOGUARD_DATA_DIR", value_name = "DIR", help_heading = "Store")]
+    #[arg(
+        long,
+        env = "ECHOGUARD_DATA_DIR",
+        value_name = "DIR",
+        help_heading = "Store"
+    )]
     pub data_dir: Option<PathBuf>,
     /// The cap on the memory of open windows
     #[arg(
@@ -80,8 +85,10 @@ pub struct Options {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let found =
-        text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    let found = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("expected an address and a port, such as 127.0.0.1:8080")
 }
 

@@ -61,6 +61,8 @@ impl Upkeep {
     /// Takes the last snapshot.
     pub fn finish(self) -> anyhow::Result<()> {
         drop(self.running);
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        self.thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }

@@ -9,23 +9,41 @@ on_every_store!(check_remaining_record_and_release, batches, mutes);
 fn check_remaining_record_and_release(start: Start<'_>) {
     let node = start(&["--no-chat"]);
     let api = Client::of(&node.api);
-    let call =
-        |route| api.post(route, json!({"nick": 42, "message": "我在灌水", "room": 7, "id": null}));
+    let call = |route| {
+        api.post(
+            route,
+            json!({"nick": 42, "message": "我在灌水", "room": 7, "id": null}),
+        )
+    };
     assert_eq!(call("/v1/remaining").text, r#"{"allowed":true}"#);
     assert_eq!(call("/v1/check").text, r#"{"allowed":true}"#);
-    let refusal =
-        api.post("/v1/check", json!({"nick": "42", "message": "我在灌水 \u{34f}", "room": "7"}));
-    assert_eq!((refusal.status, &refusal.json["rule"]), (200, &json!("repeat")));
-    assert_eq!(
-        refusal.json["retry_after"],
-        refusal.json["retry_after_ms"].as_u64().unwrap().div_ceil(1000)
+    let refusal = api.post(
+        "/v1/check",
+        json!({"nick": "42", "message": "我在灌水 \u{34f}", "room": "7"}),
     );
     assert_eq!(
-        (call("/v1/release").status, &call("/v1/remaining").json["allowed"]),
+        (refusal.status, &refusal.json["rule"]),
+        (200, &json!("repeat"))
+    );
+    assert_eq!(
+        refusal.json["retry_after"],
+        refusal.json["retry_after_ms"]
+            .as_u64()
+            .unwrap()
+            .div_ceil(1000)
+    );
+    assert_eq!(
+        (
+            call("/v1/release").status,
+            &call("/v1/remaining").json["allowed"]
+        ),
         (204, &json!(true))
     );
     assert_eq!(
-        (call("/v1/record").status, &call("/v1/remaining").json["allowed"]),
+        (
+            call("/v1/record").status,
+            &call("/v1/remaining").json["allowed"]
+        ),
         (204, &json!(false))
     );
 }
@@ -33,10 +51,15 @@ fn check_remaining_record_and_release(start: Start<'_>) {
 fn batches(start: Start<'_>) {
     let node = start(&["--no-chat"]);
     let batch = |messages: Value| {
-        Client::of(&node.api).post("/v1/check/batch", json!({"messages": messages})).json
+        Client::of(&node.api)
+            .post("/v1/check/batch", json!({"messages": messages}))
+            .json
     };
     let hello = json!({"nick": "ann", "message": "hello", "id": 1});
-    assert_eq!(batch(json!([hello, {"nick": "", "message": "x"}]))["field"], "messages[1].nick");
+    assert_eq!(
+        batch(json!([hello, {"nick": "", "message": "x"}]))["field"],
+        "messages[1].nick"
+    );
     assert_eq!(batch(json!(vec![&hello; 1001]))["field"], "messages");
     assert_eq!(
         batch(json!([hello, hello])),
@@ -48,8 +71,15 @@ fn batches(start: Start<'_>) {
 fn mutes(start: Start<'_>) {
     let node = start(&["--no-chat", "--preset", "community"]);
     let api = Client::of(&node.api);
-    assert_eq!(api.post("/v1/mute", json!({"nick": "ann"})).json["field"], "seconds");
-    assert_eq!(api.post("/v1/mute", json!({"nick": "ann", "seconds": 600})).status, 204);
+    assert_eq!(
+        api.post("/v1/mute", json!({"nick": "ann"})).json["field"],
+        "seconds"
+    );
+    assert_eq!(
+        api.post("/v1/mute", json!({"nick": "ann", "seconds": 600}))
+            .status,
+        204
+    );
     assert_eq!(api.check("ann", "hello")["rule"], "mute");
     assert_eq!(
         [
@@ -71,9 +101,21 @@ fn bad_input_gets_a_problem_that_names_the_field() {
     for (body, field, detail) in [
         (r#"{"message":"x"}"#, json!("nick"), "required"),
         (r#"{"nick":"ann"}"#, json!("message"), "required"),
-        (r#"{"nick":1.5,"message":"x"}"#, json!("nick"), "a string or an integer"),
-        (r#"{"nick":"ann","message":7}"#, json!("message"), "a string"),
-        (r#"{"nick":"ann","message":"\ud83d"}"#, json!("message"), "escape"),
+        (
+            r#"{"nick":1.5,"message":"x"}"#,
+            json!("nick"),
+            "a string or an integer",
+        ),
+        (
+            r#"{"nick":"ann","message":7}"#,
+            json!("message"),
+            "a string",
+        ),
+        (
+            r#"{"nick":"ann","message":"\ud83d"}"#,
+            json!("message"),
+            "escape",
+        ),
         (&long, json!("message"), "65536"),
         (&deep, json!("message"), "a string"),
         (r#"{"nick":"ann",}"#, Value::Null, "not valid JSON"),
@@ -81,7 +123,12 @@ fn bad_input_gets_a_problem_that_names_the_field() {
         ("", Value::Null, "JSON object"),
     ] {
         let reply = api.request("POST", "/v1/check", body.as_bytes());
-        assert_eq!((reply.status, &reply.json["field"]), (400, &field), "{}", reply.text);
+        assert_eq!(
+            (reply.status, &reply.json["field"]),
+            (400, &field),
+            "{}",
+            reply.text
+        );
         assert!(
             reply.text.contains(detail)
                 && reply.headers["content-type"] == "application/problem+json",
@@ -89,11 +136,22 @@ fn bad_input_gets_a_problem_that_names_the_field() {
         );
     }
     assert_eq!(
-        api.request("POST", "/v1/check/batch", &vec![b' '; (4 << 20) + 1]).json["status"],
+        api.request("POST", "/v1/check/batch", &vec![b' '; (4 << 20) + 1])
+            .json["status"],
         413
     );
-    assert_eq!(api.post("/v1/mute", json!({"nick": "ann", "seconds": 5})).json["status"], 409);
-    assert_eq!([&api.get("/v1/check").json["status"], &api.get("/v2").json["status"]], [405, 404]);
+    assert_eq!(
+        api.post("/v1/mute", json!({"nick": "ann", "seconds": 5}))
+            .json["status"],
+        409
+    );
+    assert_eq!(
+        [
+            &api.get("/v1/check").json["status"],
+            &api.get("/v2").json["status"]
+        ],
+        [405, 404]
+    );
 }
 
 #[test]
@@ -140,18 +198,35 @@ fn the_openapi_document_matches_the_routes() {
 fn without_a_token_no_web_page_gets_in() {
     let node = serve(&[]);
     let api = Client::of(&node.api);
-    let status =
-        |client: Client| client.post("/v1/check", json!({"nick": "ann", "message": "x"})).status;
-    for origin in ["https://example.com", "null", &format!("http://{}", node.chat)] {
+    let status = |client: Client| {
+        client
+            .post("/v1/check", json!({"nick": "ann", "message": "x"}))
+            .status
+    };
+    for origin in [
+        "https://example.com",
+        "null",
+        &format!("http://{}", node.chat),
+    ] {
         assert_eq!(status(api.with("origin", origin)), 403);
     }
-    for host in ["example.com", "localhost.example.com:8081", "127.0.0.1.example.com"] {
+    for host in [
+        "example.com",
+        "localhost.example.com:8081",
+        "127.0.0.1.example.com",
+    ] {
         assert_eq!(
-            [status(api.with("host", host)), api.with("host", host).get("/").status],
+            [
+                status(api.with("host", host)),
+                api.with("host", host).get("/").status
+            ],
             [403; 2]
         );
     }
-    assert_eq!(status(api.with("origin", &format!("http://{}", node.api))), 200);
+    assert_eq!(
+        status(api.with("origin", &format!("http://{}", node.api))),
+        200
+    );
     assert_eq!(
         ["localhost:8081", "[::1]:8081"].map(|host| status(api.with("host", host))),
         [200; 2]
@@ -175,13 +250,26 @@ fn with_a_token_all_but_health_needs_it() {
         "/console/chat",
         "/assets/shared/dom.js",
     ] {
-        let statuses = [&api, &api.with("authorization", "Bearer sesam"), &bearer, &basic]
-            .map(|client| client.get(path).status);
+        let statuses = [
+            &api,
+            &api.with("authorization", "Bearer sesam"),
+            &bearer,
+            &basic,
+        ]
+        .map(|client| client.get(path).status);
         assert_eq!(statuses, [401, 401, 200, 200], "{path}");
     }
     assert_eq!(api.check("ann", "x")["status"], 401);
-    assert_eq!(basic.with("origin", "https://example.com").check("ann", "x")["status"], 403);
-    assert_eq!([api.get("/healthz").status, api.get("/readyz").status], [200; 2]);
+    assert_eq!(
+        basic
+            .with("origin", "https://example.com")
+            .check("ann", "x")["status"],
+        403
+    );
+    assert_eq!(
+        [api.get("/healthz").status, api.get("/readyz").status],
+        [200; 2]
+    );
 }
 
 #[test]
@@ -197,7 +285,10 @@ fn refusals_are_counted_always_and_quoted_only_to_an_open_console() {
         (&rows[0]["count"], &rows[0]["excerpt"], &rows[1]),
         (&json!(3), &json!("watched words⟨U+034F⟩"), &Value::Null)
     );
-    assert_eq!(api.metric(r#"echoguard_verdicts_total{verdict="refused",rule="repeat"}"#), 6.0);
+    assert_eq!(
+        api.metric(r#"echoguard_verdicts_total{verdict="refused",rule="repeat"}"#),
+        6.0
+    );
     assert_eq!(
         [
             api.metric("echoguard_live_windows"),

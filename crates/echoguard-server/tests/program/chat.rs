@@ -20,8 +20,11 @@ fn a_repeat_is_refused_with_its_wait(start: Start<'_>) {
     let (ann, mut viewer) = (site.join("青南"), site.watch("").unwrap());
     assert_eq!(site.say("who am I?").status, 401);
     assert_eq!(
-        ann.post("/chat/rooms/lobby/messages", json!({"message": "<b>hi</b>", "nick": "root"}))
-            .status,
+        ann.post(
+            "/chat/rooms/lobby/messages",
+            json!({"message": "<b>hi</b>", "nick": "root"})
+        )
+        .status,
         201
     );
     let message = viewer.frame().unwrap()["messages"][0].take();
@@ -31,12 +34,26 @@ fn a_repeat_is_refused_with_its_wait(start: Start<'_>) {
     );
 
     let refusal = ann.say("<b>hi</b>\u{200b}");
-    assert_eq!((refusal.status, &refusal.json["rule"]), (429, &json!("repeat")));
-    assert_eq!(refusal.headers["retry-after"], refusal.json["retry_after"].to_string());
+    assert_eq!(
+        (refusal.status, &refusal.json["rule"]),
+        (429, &json!("repeat"))
+    );
+    assert_eq!(
+        refusal.headers["retry-after"],
+        refusal.json["retry_after"].to_string()
+    );
     assert_eq!(ann.post("/chat/leave", json!({})).status, 204);
-    assert_eq!([ann.say("gone").status, site.join("青 南").say("<b>hi</b>").status], [401, 429]);
-    let through_the_api = Client::of(&node.api)
-        .post("/v1/check", json!({"nick": "青南", "message": "<b>hi</b>", "room": "lobby"}));
+    assert_eq!(
+        [
+            ann.say("gone").status,
+            site.join("青 南").say("<b>hi</b>").status
+        ],
+        [401, 429]
+    );
+    let through_the_api = Client::of(&node.api).post(
+        "/v1/check",
+        json!({"nick": "青南", "message": "<b>hi</b>", "room": "lobby"}),
+    );
     assert_eq!(through_the_api.json["allowed"], true);
 }
 
@@ -60,7 +77,10 @@ fn a_nickname_has_one_holder(start: Start<'_>) {
         [400; 4]
     );
 
-    let forged = site.with("cookie", &format!("{}.guess", cookie.split('.').next().unwrap()));
+    let forged = site.with(
+        "cookie",
+        &format!("{}.guess", cookie.split('.').next().unwrap()),
+    );
     assert_eq!(
         [
             forged.say("hello").status,
@@ -71,7 +91,10 @@ fn a_nickname_has_one_holder(start: Start<'_>) {
     );
     let renamed = site.with_cookie_of(&joined).join("ALICE").join("Bob");
     assert_eq!(
-        (&renamed.get("/chat/me").json["nick"], site.try_join("Alice").status),
+        (
+            &renamed.get("/chat/me").json["nick"],
+            site.try_join("Alice").status
+        ),
         (&json!("Bob"), 200)
     );
 }
@@ -92,14 +115,22 @@ fn a_retried_post_appears_once(start: Start<'_>) {
         statuses.sort_unstable();
         statuses
     };
-    assert_eq!(at_once(&|_| json!({"message": "retried", "id": 1})), [201; 20]);
+    assert_eq!(
+        at_once(&|_| json!({"message": "retried", "id": 1})),
+        [201; 20]
+    );
     assert_eq!(
         at_once(&|n| json!({"message": "flooded", "id": n})),
         [&[201][..], &[429; 19]].concat()
     );
-    let padded =
-        ann.post("/chat/rooms/lobby/messages", json!({"message": "retried\u{34f}", "id": 1}));
-    assert_eq!((padded.status, ann.history("")), (429, vec!["retried".into(), "flooded".into()]));
+    let padded = ann.post(
+        "/chat/rooms/lobby/messages",
+        json!({"message": "retried\u{34f}", "id": 1}),
+    );
+    assert_eq!(
+        (padded.status, ann.history("")),
+        (429, vec!["retried".into(), "flooded".into()])
+    );
 }
 
 fn history_pages_and_gaps_are_filled(start: Start<'_>) {
@@ -108,9 +139,17 @@ fn history_pages_and_gaps_are_filled(start: Start<'_>) {
     let numbers = |range: std::ops::RangeInclusive<u32>| {
         range.map(|number| number.to_string()).collect::<Vec<_>>()
     };
-    assert!(numbers(1..=15).iter().all(|text| ann.say(text).status == 201));
+    assert!(
+        numbers(1..=15)
+            .iter()
+            .all(|text| ann.say(text).status == 201)
+    );
     assert_eq!(
-        [ann.history(""), ann.history("?limit=3"), ann.history("?limit=3&before=8")],
+        [
+            ann.history(""),
+            ann.history("?limit=3"),
+            ann.history("?limit=3&before=8")
+        ],
         [numbers(6..=15), numbers(13..=15), numbers(6..=7)]
     );
 
@@ -123,7 +162,10 @@ fn history_pages_and_gaps_are_filled(start: Start<'_>) {
         );
     }
     ann.say("16");
-    assert_eq!([resumed.take(4), too_late.take(1)], [numbers(13..=16), numbers(16..=16)]);
+    assert_eq!(
+        [resumed.take(4), too_late.take(1)],
+        [numbers(13..=16), numbers(16..=16)]
+    );
 }
 
 fn limits_have_clear_refusals(start: Start<'_>) {
@@ -131,7 +173,10 @@ fn limits_have_clear_refusals(start: Start<'_>) {
     let site = Client::of(&node.chat);
     let ann = site.join("ann");
     let to = |room: &str, text: &str| {
-        ann.post(&format!("/chat/rooms/{room}/messages"), json!({"message": text}))
+        ann.post(
+            &format!("/chat/rooms/{room}/messages"),
+            json!({"message": text}),
+        )
     };
     for (text, code) in [
         (" \u{200b}\n", "blank"),
@@ -140,24 +185,42 @@ fn limits_have_clear_refusals(start: Start<'_>) {
     ] {
         assert_eq!(ann.say(text).json["code"], code);
     }
-    assert_eq!([&to("a%20b", "x").json["code"], &to("%7Bx%7D", "x").json["code"]], ["no_room"; 2]);
+    assert_eq!(
+        [
+            &to("a%20b", "x").json["code"],
+            &to("%7Bx%7D", "x").json["code"]
+        ],
+        ["no_room"; 2]
+    );
     assert_eq!(to("first", &"字".repeat(2000)).status, 201);
     assert_eq!(
-        [&to("second", "x").json["code"], &to("second", "x").json["code"]],
+        [
+            &to("second", "x").json["code"],
+            &to("second", "x").json["code"]
+        ],
         ["too_many_rooms"; 2]
     );
     assert_eq!(
-        [to("lobby", "a").status, to("lobby", "a").status, to("first", "b").status],
+        [
+            to("lobby", "a").status,
+            to("lobby", "a").status,
+            to("first", "b").status
+        ],
         [201, 429, 201]
     );
     assert_eq!(
-        [&to("first", "c").json["rule"], &to("first", "b").json["rule"]],
+        [
+            &to("first", "c").json["rule"],
+            &to("first", "b").json["rule"]
+        ],
         ["slow", "repeat"]
     );
     assert_eq!(
         [
             site.try_join("bob").status,
-            site.with("x-forwarded-for", "192.0.2.1").try_join("cy").status
+            site.with("x-forwarded-for", "192.0.2.1")
+                .try_join("cy")
+                .status
         ],
         [200, 429]
     );
@@ -168,8 +231,14 @@ fn the_host_mutes_deletes_frees_and_closes(start: Start<'_>) {
     let (site, console) = (Client::of(&node.chat), Client::of(&node.api));
     let act = |action: Value| console.post("/console/chat", action).status;
     let (alice, mut viewer) = (site.join("Alice"), site.watch("").unwrap());
-    let rude =
-        || alice.post("/chat/rooms/lobby/messages", json!({"message": "rude", "id": 1})).status;
+    let rude = || {
+        alice
+            .post(
+                "/chat/rooms/lobby/messages",
+                json!({"message": "rude", "id": 1}),
+            )
+            .status
+    };
     assert_eq!((rude(), viewer.take(1).len()), (201, 1));
 
     let delete = json!({"action": "delete", "room": "lobby", "seq": 1});
@@ -180,9 +249,14 @@ fn the_host_mutes_deletes_frees_and_closes(start: Start<'_>) {
             && texts(&site.watch("?after=0").unwrap().frame().unwrap()).is_empty()
     );
 
-    assert_eq!(act(json!({"action": "mute", "nick": "alice", "seconds": 600})), 204);
     assert_eq!(
-        alice.post("/chat/rooms/other/messages", json!({"message": "x"})).json["rule"],
+        act(json!({"action": "mute", "nick": "alice", "seconds": 600})),
+        204
+    );
+    assert_eq!(
+        alice
+            .post("/chat/rooms/other/messages", json!({"message": "x"}))
+            .json["rule"],
         "mute"
     );
     let muted = console.get("/console/chat").json["mutes"][0].take();
@@ -196,15 +270,24 @@ fn the_host_mutes_deletes_frees_and_closes(start: Start<'_>) {
     );
 
     assert_eq!(
-        [act(json!({"action": "free", "nick": "Alice"})), alice.say("hello?").status],
+        [
+            act(json!({"action": "free", "nick": "Alice"})),
+            alice.say("hello?").status
+        ],
         [204, 401]
     );
     assert_eq!(
-        [act(json!({"action": "joining", "open": false})), site.try_join("Alice").status],
+        [
+            act(json!({"action": "joining", "open": false})),
+            site.try_join("Alice").status
+        ],
         [204, 403]
     );
     assert_eq!(
-        [act(json!({"action": "joining", "open": true})), site.try_join("Alice").status],
+        [
+            act(json!({"action": "joining", "open": true})),
+            site.try_join("Alice").status
+        ],
         [204, 200]
     );
 }
@@ -215,7 +298,8 @@ fn a_join_code_guards_reading_too(start: Start<'_>) {
     assert_eq!(
         [
             site.try_join("ann").status,
-            site.post("/chat/join", json!({"nick": "ann", "code": "420"})).status
+            site.post("/chat/join", json!({"nick": "ann", "code": "420"}))
+                .status
         ],
         [403; 2]
     );
@@ -225,8 +309,12 @@ fn a_join_code_guards_reading_too(start: Start<'_>) {
         [401, 200]
     );
     assert_eq!(
-        ["/r/%E8%AF%BE%E5%A0%82", "/r/lobby", "/chat/rooms/lobby/messages"]
-            .map(|path| ann.get(path).status),
+        [
+            "/r/%E8%AF%BE%E5%A0%82",
+            "/r/lobby",
+            "/chat/rooms/lobby/messages"
+        ]
+        .map(|path| ann.get(path).status),
         [200, 404, 404]
     );
     assert_eq!(ann.get("/chat/me").json["home"], "课堂");
@@ -238,7 +326,9 @@ fn other_pages_cannot_post_or_watch() {
     let site = Client::of(&node.chat);
     let ann = site.with_cookie_of(&site.post("/chat/join", json!({"nick": "ann", "code": "x"})));
     for origin in ["https://example.com", "null", "http://127.0.0.1:1"] {
-        let page = ann.with("origin", origin).with("x-forwarded-host", "example.com");
+        let page = ann
+            .with("origin", origin)
+            .with("x-forwarded-host", "example.com");
         assert_eq!(
             [
                 page.say("x").status,
@@ -249,7 +339,11 @@ fn other_pages_cannot_post_or_watch() {
         );
     }
     assert_eq!(site.watch("").err(), Some(401));
-    assert!(ann.with("origin", &format!("http://{}", node.chat)).watch("").is_ok());
+    assert!(
+        ann.with("origin", &format!("http://{}", node.chat))
+            .watch("")
+            .is_ok()
+    );
     assert!(
         site.get("/").headers["content-security-policy"]
             .to_str()
@@ -260,19 +354,38 @@ fn other_pages_cannot_post_or_watch() {
 
 #[test]
 fn a_named_proxy_is_believed_only_about_its_own_caller() {
-    let node = serve(&["--trusted-proxy", "127.0.0.1,10.0.0.0/8", "--max-joins", "1"]);
+    let node = serve(&[
+        "--trusted-proxy",
+        "127.0.0.1,10.0.0.0/8",
+        "--max-joins",
+        "1",
+    ]);
     let join = |hops, nick| {
         Client::of(&node.chat)
             .with("x-forwarded-for", hops)
             .with("x-forwarded-proto", "https")
             .try_join(nick)
     };
-    assert!(join("192.0.2.1", "a").headers["set-cookie"].to_str().unwrap().contains("Secure"));
+    assert!(
+        join("192.0.2.1", "a").headers["set-cookie"]
+            .to_str()
+            .unwrap()
+            .contains("Secure")
+    );
     assert_eq!(
-        [join("192.0.2.9, 192.0.2.1, 10.1.1.1", "b").status, join("192.0.2.2", "c").status],
+        [
+            join("192.0.2.9, 192.0.2.1, 10.1.1.1", "b").status,
+            join("192.0.2.2", "c").status
+        ],
         [429, 200]
     );
-    assert_eq!([join("2001:db8::1", "d").status, join("2001:db8::2", "e").status], [200, 429]);
+    assert_eq!(
+        [
+            join("2001:db8::1", "d").status,
+            join("2001:db8::2", "e").status
+        ],
+        [200, 429]
+    );
 }
 
 #[test]
@@ -285,10 +398,19 @@ fn a_reader_who_falls_behind_is_cut_off_and_resumes() {
         ann.say(&format!("{number} {}", "😀".repeat(15_000)));
         assert!(prompt.take(1)[0].starts_with(&format!("{number} ")));
     }
-    let seen = std::iter::from_fn(|| stalled.frame()).flat_map(|frame| texts(&frame)).count();
+    let seen = std::iter::from_fn(|| stalled.frame())
+        .flat_map(|frame| texts(&frame))
+        .count();
     assert!(seen < POSTS);
-    let rest = ann.watch(&format!("?after={seen}")).unwrap().take(POSTS - seen);
-    assert!(rest.iter().zip(seen..).all(|(text, number)| text.starts_with(&format!("{number} "))));
+    let rest = ann
+        .watch(&format!("?after={seen}"))
+        .unwrap()
+        .take(POSTS - seen);
+    assert!(
+        rest.iter()
+            .zip(seen..)
+            .all(|(text, number)| text.starts_with(&format!("{number} ")))
+    );
 }
 
 #[test]
@@ -305,5 +427,8 @@ fn a_page_of_history_is_bounded_in_bytes() {
     let ann = Client::of(&node.chat).join("ann");
     (10..50).for_each(|number| _ = ann.say(&format!("{number}{}", "😀".repeat(1998))));
     assert_eq!(ann.get("/chat/rooms/lobby/messages").json["before"], 8);
-    assert_eq!([ann.history("").len(), ann.history("?before=8").len()], [33, 7]);
+    assert_eq!(
+        [ann.history("").len(), ann.history("?before=8").len()],
+        [33, 7]
+    );
 }

@@ -12,7 +12,10 @@ fn serve_in(dir: &TempDir, flags: &[&str]) -> Node {
 }
 
 fn alter(dir: &TempDir, sql: &str) {
-    Connection::open(dir.path().join("chat.sqlite")).unwrap().execute_batch(sql).unwrap();
+    Connection::open(dir.path().join("chat.sqlite"))
+        .unwrap()
+        .execute_batch(sql)
+        .unwrap();
 }
 
 #[test]
@@ -22,10 +25,18 @@ fn messages_logins_and_windows_survive_a_kill() {
     let joined = Client::of(&node.chat).try_join("ann");
     let ann = Client::of(&node.chat).with_cookie_of(&joined);
     let post = json!({"message": "hello", "id": "a"});
-    assert_eq!(ann.post("/chat/rooms/lobby/messages", post.clone()).status, 201);
+    assert_eq!(
+        ann.post("/chat/rooms/lobby/messages", post.clone()).status,
+        201
+    );
     node.stop("KILL");
 
-    let token = joined.headers["set-cookie"].to_str().unwrap().split(['.', ';']).nth(1).unwrap();
+    let token = joined.headers["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split(['.', ';'])
+        .nth(1)
+        .unwrap();
     for file in std::fs::read_dir(&dir).unwrap() {
         assert!(
             !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains(token)
@@ -34,7 +45,10 @@ fn messages_logins_and_windows_survive_a_kill() {
     let node = serve_in(&dir, &[]);
     let ann = ann.at(&node);
     assert_eq!(
-        [ann.say("hello").status, ann.post("/chat/rooms/lobby/messages", post).status],
+        [
+            ann.say("hello").status,
+            ann.post("/chat/rooms/lobby/messages", post).status
+        ],
         [429, 201]
     );
     assert_eq!(ann.history(""), ["hello"]);
@@ -51,7 +65,10 @@ fn a_window_in_both_the_snapshot_and_history_counts_once() {
     ann.say("hello");
     node.stop("TERM");
     let node = serve_in(&dir, &flags);
-    assert_eq!([(); 2].map(|()| ann.at(&node).say("hello").status), [201, 429]);
+    assert_eq!(
+        [(); 2].map(|()| ann.at(&node).say("hello").status),
+        [201, 429]
+    );
 }
 
 #[test]
@@ -76,8 +93,13 @@ fn after_thirty_idle_days_a_nickname_is_free_and_a_room_makes_way() {
     let node = serve_in(&dir, &["--max-rooms", "1"]);
     let site = Client::of(&node.chat);
     let [ann, bob] = ["ann", "bob"].map(|nick| site.join(nick));
-    let to =
-        |room| bob.post(&format!("/chat/rooms/{room}/messages"), json!({"message": "x"})).status;
+    let to = |room| {
+        bob.post(
+            &format!("/chat/rooms/{room}/messages"),
+            json!({"message": "x"}),
+        )
+        .status
+    };
     let pass_days = |days| {
         alter(
             &dir,
@@ -91,7 +113,12 @@ fn after_thirty_idle_days_a_nickname_is_free_and_a_room_makes_way() {
     assert_eq!([site.try_join("ann").status, to("new")], [409, 403]);
     pass_days(2);
     assert_eq!(
-        [ann.say("x").status, site.try_join("ann").status, site.try_join("bob").status, to("new")],
+        [
+            ann.say("x").status,
+            site.try_join("ann").status,
+            site.try_join("bob").status,
+            to("new")
+        ],
         [401, 200, 409, 201]
     );
 }
@@ -111,7 +138,14 @@ fn format_1_opens_and_a_newer_one_is_left_alone() {
 
     alter(&dir, "PRAGMA user_version = 2");
     let output = program()
-        .args(["serve", "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0", "--data-dir"])
+        .args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--api-listen",
+            "127.0.0.1:0",
+            "--data-dir",
+        ])
         .arg(dir.path())
         .output();
     assert!(error_line(output.unwrap()).contains("newer release"));

@@ -31,7 +31,9 @@ fn a_mistake_gets_one_line_that_names_it() {
 #[test]
 fn flags_are_variables_too() {
     let mut command = program();
-    command.env("ECHOGUARD_WINDOW", "1h").env("ECHOGUARD_NO_CHAT", "1");
+    command
+        .env("ECHOGUARD_WINDOW", "1h")
+        .env("ECHOGUARD_NO_CHAT", "1");
     let node = echoguard_testkit::Node::start(command, &[]);
     let api = Client::of(&node.api);
     api.check("ann", "hello");
@@ -43,17 +45,34 @@ fn a_policy_is_printed_in_full_however_it_was_saved() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let print = |bytes: &[u8]| {
         std::fs::write(&file, bytes).unwrap();
-        program().args(["policy", "--window", "45s", "--policy"]).arg(file.path()).output().unwrap()
+        program()
+            .args(["policy", "--window", "45s", "--policy"])
+            .arg(file.path())
+            .output()
+            .unwrap()
     };
     let text = "\u{feff}preset = 'live'\r\n[rooms.'骰子'.repeat]\r\ncopies = 10\r\n";
     let printed = String::from_utf8(print(text.as_bytes()).stdout).unwrap();
-    let room = echoguard::Policy::from_toml(&printed).unwrap().in_room("骰子").clone();
+    let room = echoguard::Policy::from_toml(&printed)
+        .unwrap()
+        .in_room("骰子")
+        .clone();
     assert_eq!(
-        (room.repeat.window.as_secs(), room.repeat.copies, room.raid.is_some()),
+        (
+            room.repeat.window.as_secs(),
+            room.repeat.copies,
+            room.raid.is_some()
+        ),
         (45, 10, true)
     );
     assert_eq!(
-        print(&text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).stdout,
+        print(
+            &text
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>()
+        )
+        .stdout,
         printed.as_bytes()
     );
     assert!(error_line(print(b"\n[slow]\nmesages = 2")).contains("line 3"));

@@ -30,9 +30,18 @@ fn of_a_hundred_simultaneous_copies_over_two_processes_one_passes() {
                 .map(|thread| thread.join().unwrap())
                 .collect()
         });
-        let count = |key, value| verdicts.iter().filter(|verdict| verdict[key] == value).count();
+        let count = |key, value| {
+            verdicts
+                .iter()
+                .filter(|verdict| verdict[key] == value)
+                .count()
+        };
         assert_eq!(
-            [count("allowed", true), count("allowed", false), count("degraded", true)],
+            [
+                count("allowed", true),
+                count("allowed", false),
+                count("degraded", true)
+            ],
             [1, 99, 0]
         );
     }
@@ -42,11 +51,17 @@ fn of_a_hundred_simultaneous_copies_over_two_processes_one_passes() {
 #[ignore = "needs redis-server"]
 fn the_command_for_moving_over_shares_the_recipes_keys() {
     let redis = Redis::start();
-    let node = serve_on(&redis.url(), &["--no-chat", "--key-prefix", "", "--match", "exact"]);
+    let node = serve_on(
+        &redis.url(),
+        &["--no-chat", "--key-prefix", "", "--match", "exact"],
+    );
     let api = Client::of(&node.api);
     redis.run("SET ann5d41402abc4b2a76b9719d911017c592 1 EX 120");
     assert_eq!(
-        [&api.check("ann", "hello")["allowed"], &api.check("bob", "hello")["allowed"]],
+        [
+            &api.check("ann", "hello")["allowed"],
+            &api.check("bob", "hello")["allowed"]
+        ],
         [false, true]
     );
     assert!((110..=120).contains(&redis.ask::<i64>("TTL bob5d41402abc4b2a76b9719d911017c592")));
@@ -60,7 +75,10 @@ fn viewers_on_every_node_see_one_order() {
         let nodes = [(); 2].map(|()| serve_on(&url, &[]));
         let sites = nodes.each_ref().map(|node| Client::of(&node.chat));
         let mut viewers = sites.each_ref().map(|site| site.watch("").unwrap());
-        let visitors = [sites[0].join("ann").at(&nodes[1]), sites[1].join("bob").at(&nodes[0])];
+        let visitors = [
+            sites[0].join("ann").at(&nodes[1]),
+            sites[1].join("bob").at(&nodes[0]),
+        ];
         assert_eq!(sites[1].try_join("Ann").status, 409);
         std::thread::scope(|scope| {
             for (place, visitor) in visitors.iter().enumerate() {
@@ -87,16 +105,23 @@ fn in_an_outage_verdicts_go_on_and_the_room_says_that_it_cannot_send() {
     let [node, allowing, failing] = ["fallback", "allow", "fail"]
         .map(|choice| serve_on(&redis.url(), &["--on-outage", choice]));
     let (api, site) = (Client::of(&node.api), Client::of(&node.chat));
-    assert_eq!(api.check("ann", "hello"), json!({"allowed": true, "degraded": true}));
+    assert_eq!(
+        api.check("ann", "hello"),
+        json!({"allowed": true, "degraded": true})
+    );
     assert_eq!(api.check("ann", "hello")["rule"], "repeat");
     assert_eq!(
         [(); 2].map(|()| Client::of(&allowing.api).check("ann", "hello")["allowed"].take()),
         [true; 2]
     );
-    assert_eq!(Client::of(&failing.api).check("ann", "hello")["status"], 503);
     assert_eq!(
-        ["/v1/record", "/v1/release"]
-            .map(|route| api.post(route, json!({"nick": "ann", "message": "x"})).status),
+        Client::of(&failing.api).check("ann", "hello")["status"],
+        503
+    );
+    assert_eq!(
+        ["/v1/record", "/v1/release"].map(|route| api
+            .post(route, json!({"nick": "ann", "message": "x"}))
+            .status),
         [503; 2]
     );
     let ready = api.get("/readyz");
@@ -106,15 +131,25 @@ fn in_an_outage_verdicts_go_on_and_the_room_says_that_it_cannot_send() {
             && node.log().contains("Redis is away")
     );
     assert_eq!(
-        (api.metric(r#"echoguard_store_state{state="away"}"#), site.try_join("ann").status),
+        (
+            api.metric(r#"echoguard_store_state{state="away"}"#),
+            site.try_join("ann").status
+        ),
         (1.0, 503)
     );
 
     redis.restart();
-    wait_until("the room is back", || site.get("/chat/rooms/lobby/messages").status == 200);
+    wait_until("the room is back", || {
+        site.get("/chat/rooms/lobby/messages").status == 200
+    });
     let (ann, mut viewer) = (site.join("ann"), site.watch("").unwrap());
-    let post =
-        || ann.post("/chat/rooms/lobby/messages", json!({"message": "kept", "id": 1})).status;
+    let post = || {
+        ann.post(
+            "/chat/rooms/lobby/messages",
+            json!({"message": "kept", "id": 1}),
+        )
+        .status
+    };
     redis.freeze();
     assert_eq!(post(), 503);
     redis.thaw();
@@ -134,7 +169,9 @@ fn a_post_that_a_full_redis_turns_down_starts_no_window() {
     redis.run("CONFIG SET maxmemory 1");
     assert_eq!(ann.say("hello").status, 503);
     redis.run("CONFIG SET maxmemory 0");
-    wait_until("the same text goes through", || ann.say("hello").status == 201);
+    wait_until("the same text goes through", || {
+        ann.say("hello").status == 201
+    });
     let seat = redis.ask::<Vec<String>>("KEYS *seat*").remove(0);
     assert!(redis.ask::<i64>(&format!("TTL {seat}")) > 29 * 86_400);
 }
@@ -144,15 +181,24 @@ fn a_post_that_a_full_redis_turns_down_starts_no_window() {
 fn the_room_carries_on_through_a_sentinel_failover() {
     let mut group = Sentinels::start();
     let nodes = [(); 2].map(|()| serve_on(&group.url(), &[]));
-    let (ann, mut viewer) =
-        (Client::of(&nodes[0].chat).join("ann"), Client::of(&nodes[1].chat).watch("").unwrap());
+    let (ann, mut viewer) = (
+        Client::of(&nodes[0].chat).join("ann"),
+        Client::of(&nodes[1].chat).watch("").unwrap(),
+    );
     ann.say("before");
     wait_until("the replica has it", || {
-        !group.servers[1].ask::<Vec<String>>("KEYS *news*").is_empty()
+        !group.servers[1]
+            .ask::<Vec<String>>("KEYS *news*")
+            .is_empty()
     });
     group.servers[0].kill();
     wait_until("a post goes through", || {
-        ann.post("/chat/rooms/lobby/messages", json!({"message": "after", "id": 1})).status == 201
+        ann.post(
+            "/chat/rooms/lobby/messages",
+            json!({"message": "after", "id": 1}),
+        )
+        .status
+            == 201
     });
     assert_eq!(
         (viewer.take(2), ann.say("before").status),
@@ -172,7 +218,10 @@ fn risks_are_warnings_and_a_wrong_password_is_an_error() {
     );
     let node = serve_on(&url, &["--redis-ca", &ca]);
     let api = Client::of(&node.api);
-    assert_eq!(Client::of(&node.chat).join("ann").say("over TLS").status, 201);
+    assert_eq!(
+        Client::of(&node.chat).join("ann").say("over TLS").status,
+        201
+    );
     assert!(
         api.get("/readyz").status == 200
             && api.get("/readyz").text.contains("allkeys-lru")
@@ -183,12 +232,24 @@ fn risks_are_warnings_and_a_wrong_password_is_an_error() {
     redis.run("CLIENT KILL USER guard");
     wait_until("the node is not ready", || api.get("/readyz").status == 503);
     assert_eq!(api.check("ann", "x")["status"], 503);
-    let flags =
-        ["serve", "--no-chat", "--api-listen", "127.0.0.1:0", "--redis", &url, "--redis-ca", &ca];
-    let said =
-        [error_line(program().args(flags).output().unwrap()), node.log(), api.get("/readyz").text];
+    let flags = [
+        "serve",
+        "--no-chat",
+        "--api-listen",
+        "127.0.0.1:0",
+        "--redis",
+        &url,
+        "--redis-ca",
+        &ca,
+    ];
+    let said = [
+        error_line(program().args(flags).output().unwrap()),
+        node.log(),
+        api.get("/readyz").text,
+    ];
     assert!(
-        said.iter().all(|text| text.contains("cannot be used") && !text.contains("hunter2")),
+        said.iter()
+            .all(|text| text.contains("cannot be used") && !text.contains("hunter2")),
         "{said:?}"
     );
 }
@@ -229,7 +290,14 @@ fn a_post_whose_verdict_is_lost_starts_no_window() {
 fn a_user_without_the_chat_rooms_commands_cannot_start_it() {
     let redis = Redis::with("user guard on >secret ~* +@all -@stream");
     let url = format!("redis://guard:secret@127.0.0.1:{}", redis.port);
-    let flags =
-        ["serve", "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0", "--redis", &url];
+    let flags = [
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--api-listen",
+        "127.0.0.1:0",
+        "--redis",
+        &url,
+    ];
     assert!(error_line(program().args(flags).output().unwrap()).contains("cannot be used"));
 }

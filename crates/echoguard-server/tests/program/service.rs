@@ -12,15 +12,22 @@ use tempfile::TempDir;
 use crate::support::{Client, error_line, program, serve};
 
 fn serve_in(dir: &TempDir) -> (echoguard_testkit::Node, Client) {
-    let node =
-        serve(&["--no-chat", "--preset", "community", "--data-dir", dir.path().to_str().unwrap()]);
+    let node = serve(&[
+        "--no-chat",
+        "--preset",
+        "community",
+        "--data-dir",
+        dir.path().to_str().unwrap(),
+    ]);
     let api = Client::of(&node.api);
     (node, api)
 }
 
 fn connect(address: &str, opening: &str) -> TcpStream {
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(40))).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(40)))
+        .unwrap();
     stream.write_all(opening.as_bytes()).unwrap();
     stream
 }
@@ -40,7 +47,10 @@ fn a_clean_restart_loses_nothing_and_a_kill_only_seconds() {
 
     let (mut node, api) = serve_in(&dir);
     assert_eq!(
-        [&api.check("ann", "private words")["rule"], &api.check("bob", "x")["rule"]],
+        [
+            &api.check("ann", "private words")["rule"],
+            &api.check("bob", "x")["rule"]
+        ],
         ["repeat", "mute"]
     );
     let earlier = snapshot();
@@ -56,7 +66,11 @@ fn a_clean_restart_loses_nothing_and_a_kill_only_seconds() {
 #[test]
 fn a_damaged_snapshot_and_a_full_disk_are_survived_and_reported() {
     let dir = TempDir::new().unwrap();
-    fs::write(dir.path().join("windows.snapshot"), "echoguard windows\ncut sh").unwrap();
+    fs::write(
+        dir.path().join("windows.snapshot"),
+        "echoguard windows\ncut sh",
+    )
+    .unwrap();
     // Every write to the draft fails as on a full disk.
     std::os::unix::fs::symlink("/dev/full", dir.path().join("windows.new")).unwrap();
     let (node, api) = serve_in(&dir);
@@ -65,18 +79,27 @@ fn a_damaged_snapshot_and_a_full_disk_are_survived_and_reported() {
     );
     api.check("ann", "hello");
     wait_until("the failed write is reported", || {
-        api.get("/readyz").text.contains("cannot write the snapshot")
+        api.get("/readyz")
+            .text
+            .contains("cannot write the snapshot")
     });
     assert_eq!(
-        (api.get("/readyz").status, api.metric("echoguard_snapshot_failures_total")),
+        (
+            api.get("/readyz").status,
+            api.metric("echoguard_snapshot_failures_total")
+        ),
         (200, 2.0)
     );
     assert_eq!(api.check("ann", "hello")["rule"], "repeat");
     assert!(
-        node.log().lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
+        node.log()
+            .lines()
+            .all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
             && node.log().contains("damaged")
     );
-    wait_until("a later write works", || dir.path().join("windows.snapshot").exists());
+    wait_until("a later write works", || {
+        dir.path().join("windows.snapshot").exists()
+    });
 }
 
 #[test]
@@ -84,7 +107,13 @@ fn a_second_process_on_a_folder_is_turned_away() {
     let dir = TempDir::new().unwrap();
     let _first = serve_in(&dir);
     let second = program()
-        .args(["serve", "--no-chat", "--api-listen", "127.0.0.1:0", "--data-dir"])
+        .args([
+            "serve",
+            "--no-chat",
+            "--api-listen",
+            "127.0.0.1:0",
+            "--data-dir",
+        ])
         .arg(dir.path())
         .output();
     assert!(error_line(second.unwrap()).contains("in use by another echoguard"));
@@ -101,7 +130,10 @@ fn sighup_reloads_a_good_policy_and_keeps_the_old_for_a_bad_one() {
         wait_until("the reload is logged", || node.log().contains(logged));
     };
     api.check("ann", "hello");
-    reload("[slow]\nmessages = 1\nwindow = '1m'\n[exempt]\nnicks = ['ann', 'root']", "reloaded");
+    reload(
+        "[slow]\nmessages = 1\nwindow = '1m'\n[exempt]\nnicks = ['ann', 'root']",
+        "reloaded",
+    );
     reload("[slow]\nmessages = 'many'", "line 2");
     assert_eq!(
         [
@@ -120,8 +152,9 @@ fn at_the_memory_cap_verdicts_are_degraded_and_counted() {
     let node = serve(&["--no-chat", "--max-memory", "1MiB"]);
     let api = Client::of(&node.api);
     for batch in 0..120 {
-        let messages: Vec<_> =
-            (0..1000).map(|number| json!({"nick": batch, "message": number.to_string()})).collect();
+        let messages: Vec<_> = (0..1000)
+            .map(|number| json!({"nick": batch, "message": number.to_string()}))
+            .collect();
         api.post("/v1/check/batch", json!({"messages": messages}));
     }
     assert!(
@@ -145,7 +178,9 @@ fn sigterm_lets_a_request_finish_and_closes_viewers() {
     signal(&node.process, "TERM");
     assert_eq!(viewer.frame(), None);
     drop(viewer);
-    wait_until("it takes no new connections", || TcpStream::connect(&node.api).is_err());
+    wait_until("it takes no new connections", || {
+        TcpStream::connect(&node.api).is_err()
+    });
     request.write_all(body.as_bytes()).unwrap();
     assert!(
         rest_of(request).ends_with(r#"{"allowed":true}"#) && node.process.wait().unwrap().success()
@@ -168,7 +203,10 @@ fn slow_clients_are_timed_out_and_connections_capped() {
     assert!(rest_of(slow_body).starts_with("HTTP/1.1 408"));
     assert!(!rest_of(slow_head).contains("200"));
     assert_eq!(
-        [Client::of(&node.api).get("/healthz").status, Client::of(&node.chat).get("/").status],
+        [
+            Client::of(&node.api).get("/healthz").status,
+            Client::of(&node.chat).get("/").status
+        ],
         [200; 2]
     );
 }

@@ -25,7 +25,10 @@ pub fn serve_on(redis: &str, flags: &[&str]) -> Node {
 #[track_caller]
 pub fn error_line(output: Output) -> String {
     let text = String::from_utf8(output.stderr).unwrap();
-    assert!(!output.status.success() && text.lines().count() == 1, "{text}");
+    assert!(
+        !output.status.success() && text.lines().count() == 1,
+        "{text}"
+    );
     text
 }
 
@@ -46,16 +49,25 @@ pub struct Client {
 
 impl Client {
     pub fn of(address: &str) -> Self {
-        Self { address: address.into(), headers: Vec::new() }
+        Self {
+            address: address.into(),
+            headers: Vec::new(),
+        }
     }
 
     pub fn with(&self, name: &'static str, value: &str) -> Self {
-        Self { headers: [&self.headers[..], &[(name, value.into())]].concat(), ..self.clone() }
+        Self {
+            headers: [&self.headers[..], &[(name, value.into())]].concat(),
+            ..self.clone()
+        }
     }
 
     /// The same visitor at another node.
     pub fn at(&self, node: &Node) -> Self {
-        Self { address: node.chat.clone(), ..self.clone() }
+        Self {
+            address: node.chat.clone(),
+            ..self.clone()
+        }
     }
 
     pub fn request(&self, method: &str, path: &str, body: &[u8]) -> Reply {
@@ -63,14 +75,18 @@ impl Client {
             .http_status_as_error(false)
             .proxy(None)
             .timeout_global(Some(Duration::from_secs(30)));
-        let request =
-            Request::builder().method(method).uri(format!("http://{}{path}", self.address));
-        let request = self
-            .headers
-            .iter()
-            .fold(request, |request, (name, value)| request.header(*name, value));
-        let (head, mut body) =
-            config.build().new_agent().run(request.body(body).unwrap()).unwrap().into_parts();
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("http://{}{path}", self.address));
+        let request = self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, value)
+        });
+        let (head, mut body) = config
+            .build()
+            .new_agent()
+            .run(request.body(body).unwrap())
+            .unwrap()
+            .into_parts();
         let text = body.read_to_string().unwrap();
         Reply {
             status: head.status.as_u16(),
@@ -89,7 +105,8 @@ impl Client {
     }
 
     pub fn check(&self, nick: &str, message: &str) -> Value {
-        self.post("/v1/check", json!({"nick": nick, "message": message})).json
+        self.post("/v1/check", json!({"nick": nick, "message": message}))
+            .json
     }
 
     pub fn try_join(&self, nick: &str) -> Reply {
@@ -106,7 +123,12 @@ impl Client {
         assert_eq!(reply.status, 200, "{reply:?}");
         Self::of(&self.address).with(
             "cookie",
-            reply.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap(),
+            reply.headers["set-cookie"]
+                .to_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap(),
         )
     }
 
@@ -130,7 +152,9 @@ impl Client {
                 .collect::<HeaderMap>(),
         );
         let stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(20)))
+            .unwrap();
         match tungstenite::client(request, stream) {
             Ok((socket, _)) => Ok(Viewer(socket)),
             Err(tungstenite::HandshakeError::Failure(tungstenite::Error::Http(response))) => {

@@ -48,19 +48,27 @@ impl GuardBuilder {
     /// A guard with no windows.
     pub fn build(self) -> Result<Guard, Error> {
         let rules = Arc::new(Rulebook::new(self.policy, "")?);
-        Ok(Guard { rules, store: MemoryStore::new(self.settings)? })
+        Ok(Guard {
+            rules,
+            store: MemoryStore::new(self.settings)?,
+        })
     }
 
     /// A guard with the windows and mutes of a snapshot from [`Guard::save`], less the time since.
     pub fn restore(self, snapshot: impl io::Read) -> Result<Guard, Error> {
         let rules = Arc::new(Rulebook::new(self.policy, "")?);
-        Ok(Guard { rules, store: MemoryStore::restore(self.settings, snapshot)? })
+        Ok(Guard {
+            rules,
+            store: MemoryStore::restore(self.settings, snapshot)?,
+        })
     }
 }
 
 impl Default for Guard {
     fn default() -> Self {
-        Self::builder().build().expect("the default settings are valid")
+        Self::builder()
+            .build()
+            .expect("the default settings are valid")
     }
 }
 
@@ -88,7 +96,10 @@ impl Guard {
 
     /// A guard on the same store whose senders never meet those of another namespace.
     pub fn in_namespace(&self, namespace: &str, policy: Policy) -> Result<Self, Error> {
-        Ok(Self { rules: Arc::new(Rulebook::new(policy, namespace)?), store: self.store.clone() })
+        Ok(Self {
+            rules: Arc::new(Rulebook::new(policy, namespace)?),
+            store: self.store.clone(),
+        })
     }
 
     /// Decides whether a message may be sent and, if so, starts its window, in one atomic step.
@@ -151,7 +162,10 @@ impl Guard {
 
     /// Mutes a sender in a room (`""` for messages without one), replacing any running mute.
     pub fn mute(&self, nick: &str, room: &str, duration: Duration) -> Result<(), Error> {
-        self.store.hold(&self.rules.mutable(nick, room)?, rules::mute_length(duration)?);
+        self.store.hold(
+            &self.rules.mutable(nick, room)?,
+            rules::mute_length(duration)?,
+        );
         Ok(())
     }
 
@@ -164,7 +178,11 @@ impl Guard {
     /// Who is muted in a room, by nickname.
     pub fn mutes(&self, room: &str) -> Result<Vec<Muted>, Error> {
         let enforced = self.rules.has_mutes(room)?;
-        Ok(if enforced { self.store.held(&self.rules.namespace, room) } else { Vec::new() })
+        Ok(if enforced {
+            self.store.held(&self.rules.namespace, room)
+        } else {
+            Vec::new()
+        })
     }
 
     /// Counts what the store holds, in all namespaces. It reads the whole store.
@@ -196,6 +214,8 @@ impl Guard {
 
 impl fmt::Debug for Guard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Guard").field("policy", self.policy()).finish_non_exhaustive()
+        f.debug_struct("Guard")
+            .field("policy", self.policy())
+            .finish_non_exhaustive()
     }
 }

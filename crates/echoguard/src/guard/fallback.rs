@@ -15,20 +15,34 @@ pub(super) struct Fallback {
 
 impl Fallback {
     pub fn new(store: Arc<MemoryStore>) -> Self {
-        Self { store, windows_until: AtomicU64::new(0), holds_until: AtomicU64::new(0) }
+        Self {
+            store,
+            windows_until: AtomicU64::new(0),
+            holds_until: AtomicU64::new(0),
+        }
     }
 
     /// Whether windows or holds begun in an outage are still running.
     pub fn has_unshared(&self) -> bool {
-        self.store.now() < self.windows_until.load(Relaxed).max(self.holds_until.load(Relaxed))
+        self.store.now()
+            < self
+                .windows_until
+                .load(Relaxed)
+                .max(self.holds_until.load(Relaxed))
     }
 
     /// What this node knows against a plan, or of its retry, while Redis may not know it.
     pub fn objection(&self, plan: &Plan<'_>) -> Option<Outcome> {
-        let known = self.has_unshared().then(|| self.store.apply(plan, Action::Look))?;
+        let known = self
+            .has_unshared()
+            .then(|| self.store.apply(plan, Action::Look))?;
         // Strikes, and the holds that they start, are for Redis to count.
         let held = if known.hold_started { 0 } else { known.held };
-        let mut objection = Outcome { held, degraded: true, ..Outcome::default() };
+        let mut objection = Outcome {
+            held,
+            degraded: true,
+            ..Outcome::default()
+        };
         if self.store.now() < self.windows_until.load(Relaxed) {
             (objection.waits, objection.replayed) = (known.waits, known.replayed);
         }
@@ -43,9 +57,13 @@ impl Fallback {
             self.holds_until.fetch_max(now + outcome.held, Relaxed);
         } else if action == Action::Check && !outcome.replayed && !outcome.blocks(plan) {
             let longest = plan.claims.iter().map(|claim| claim.window_ms).max();
-            self.windows_until.fetch_max(now + longest.unwrap_or(0), Relaxed);
+            self.windows_until
+                .fetch_max(now + longest.unwrap_or(0), Relaxed);
         }
-        Outcome { degraded: true, ..outcome }
+        Outcome {
+            degraded: true,
+            ..outcome
+        }
     }
 
     /// Keeps what Redis has decided for a check, for the day that it cannot.

@@ -69,7 +69,10 @@ impl RedisGuardBuilder {
 
     /// What every key starts with; by default `echoguard:`.
     pub fn key_prefix(self, prefix: impl Into<String>) -> Self {
-        Self { key_prefix: prefix.into(), ..self }
+        Self {
+            key_prefix: prefix.into(),
+            ..self
+        }
     }
 
     /// How long a call waits for Redis; by default 250 ms.
@@ -104,7 +107,11 @@ impl RedisGuardBuilder {
         let redis = RedisStore::open(self.address, self.key_prefix, self.deadline, clock).await?;
         Ok(RedisGuard {
             rules,
-            stores: Arc::new(Stores { redis, fallback, on_outage: self.on_outage }),
+            stores: Arc::new(Stores {
+                redis,
+                fallback,
+                on_outage: self.on_outage,
+            }),
         })
     }
 }
@@ -139,7 +146,10 @@ impl RedisGuard {
 
     /// A guard on the same connection whose senders never meet those of another namespace.
     pub fn in_namespace(&self, namespace: &str, policy: Policy) -> Result<Self, Error> {
-        Ok(Self { rules: Arc::new(Rulebook::new(policy, namespace)?), stores: self.stores.clone() })
+        Ok(Self {
+            rules: Arc::new(Rulebook::new(policy, namespace)?),
+            stores: self.stores.clone(),
+        })
     }
 
     /// Decides whether a message may be sent and, if so, starts its window, in one atomic step.
@@ -149,7 +159,9 @@ impl RedisGuard {
 
     /// Checks messages as if they were sent one by one. If any is invalid, none is checked.
     pub async fn check_batch(&self, messages: &[Message<'_>]) -> Result<Vec<Verdict>, Error> {
-        self.decide(messages, Action::Check).await.map(Few::into_vec)
+        self.decide(messages, Action::Check)
+            .await
+            .map(Few::into_vec)
     }
 
     /// The verdict that [`check`](Self::check) would give. Records nothing.
@@ -160,7 +172,11 @@ impl RedisGuard {
     /// How long the message must wait, or `None` when nothing blocks it. Records nothing.
     #[doc(alias = "get_nick_msg_expire_time")]
     pub async fn remaining(&self, message: &Message<'_>) -> Result<Option<Duration>, Error> {
-        Ok(self.peek(message).await?.refusal.map(|refusal| refusal.wait()))
+        Ok(self
+            .peek(message)
+            .await?
+            .refusal
+            .map(|refusal| refusal.wait()))
     }
 
     /// Starts the message's window without asking. It fails in an outage.
@@ -177,7 +193,11 @@ impl RedisGuard {
 
     /// Mutes a sender in a room (`""` for messages without one), replacing any running mute.
     pub async fn mute(&self, nick: &str, room: &str, duration: Duration) -> Result<(), Error> {
-        self.hold(&self.rules.mutable(nick, room)?, rules::mute_length(duration)?).await
+        self.hold(
+            &self.rules.mutable(nick, room)?,
+            rules::mute_length(duration)?,
+        )
+        .await
     }
 
     /// Ends a sender's mute, and forgets their strikes and earlier mutes.
@@ -220,13 +240,21 @@ impl RedisGuard {
         action: Action,
     ) -> Result<Few<Verdict>, Error> {
         messages.iter().try_for_each(Message::validate)?;
-        let plans: Few<Plan<'_>> =
-            messages.iter().map(|message| self.rules.plan(message)).collect();
+        let plans: Few<Plan<'_>> = messages
+            .iter()
+            .map(|message| self.rules.plan(message))
+            .collect();
         let is_exempt = |plan: &Plan<'_>| plan.claims.is_empty() && plan.hold.is_none();
         let requests: Few<Request<'_>> = (plans.iter().filter(|plan| !is_exempt(plan)))
-            .map(|plan| Request { plan, action, objection: self.stores.fallback.objection(plan) })
+            .map(|plan| Request {
+                plan,
+                action,
+                objection: self.stores.fallback.objection(plan),
+            })
             .collect();
-        let mut replies = requests.iter().zip(self.stores.redis.apply(&requests).await);
+        let mut replies = requests
+            .iter()
+            .zip(self.stores.redis.apply(&requests).await);
         let verdicts = plans.iter().map(|plan| {
             if is_exempt(plan) {
                 return Ok(Verdict::default());
@@ -240,7 +268,11 @@ impl RedisGuard {
     async fn write(&self, message: &Message<'_>, action: Action) -> Result<(), Error> {
         message.validate()?;
         let plan = self.rules.plan(message);
-        let request = Request { plan: &plan, action, objection: None };
+        let request = Request {
+            plan: &plan,
+            action,
+            objection: None,
+        };
         self.stores.redis.apply(&[request]).await.remove(0)?;
         self.stores.fallback.store.apply(&plan, action);
         Ok(())
@@ -256,7 +288,11 @@ impl RedisGuard {
 impl Stores {
     fn settle(
         &self,
-        &Request { plan, action, objection }: &Request<'_>,
+        &Request {
+            plan,
+            action,
+            objection,
+        }: &Request<'_>,
         reply: Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
         match (reply, self.on_outage) {
@@ -271,9 +307,10 @@ impl Stores {
             (Err(Error::Unavailable(_)), OnOutage::Fallback) => {
                 Ok(self.fallback.decide(plan, action))
             }
-            (Err(Error::Unavailable(_)), OnOutage::Allow) => {
-                Ok(Outcome { degraded: true, ..Outcome::default() })
-            }
+            (Err(Error::Unavailable(_)), OnOutage::Allow) => Ok(Outcome {
+                degraded: true,
+                ..Outcome::default()
+            }),
             (reply, _) => reply,
         }
     }
@@ -281,6 +318,8 @@ impl Stores {
 
 impl fmt::Debug for RedisGuard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RedisGuard").field("address", self.link().address()).finish_non_exhaustive()
+        f.debug_struct("RedisGuard")
+            .field("address", self.link().address())
+            .finish_non_exhaustive()
     }
 }

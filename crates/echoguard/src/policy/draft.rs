@@ -51,22 +51,50 @@ impl Draft {
 
 /// One line that quotes the line at fault, and so names its key.
 fn describe(error: toml::de::Error, text: &str) -> String {
-    let problem = error.message().replace('\n', "; ").replace("unknown field", "unknown key");
+    let problem = error
+        .message()
+        .replace('\n', "; ")
+        .replace("unknown field", "unknown key");
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
         return problem;
     };
     let index = before.matches('\n').count();
-    let line: String =
-        text.lines().nth(index).unwrap_or_default().trim().chars().take(80).collect();
+    let line: String = text
+        .lines()
+        .nth(index)
+        .unwrap_or_default()
+        .trim()
+        .chars()
+        .take(80)
+        .collect();
     format!("line {}, at `{line}`: {problem}", index + 1)
 }
 
 impl From<Draft> for Policy {
     fn from(draft: Draft) -> Self {
-        let Draft { preset, repeat, similar, raid, slow, mute, exempt, rooms } = draft;
-        let rules = RulesPatch { repeat, similar, raid, slow, mute, exempt }.over(preset.rules());
-        let rooms =
-            rooms.into_iter().map(|(room, patch)| (room, patch.over(rules.clone()))).collect();
+        let Draft {
+            preset,
+            repeat,
+            similar,
+            raid,
+            slow,
+            mute,
+            exempt,
+            rooms,
+        } = draft;
+        let rules = RulesPatch {
+            repeat,
+            similar,
+            raid,
+            slow,
+            mute,
+            exempt,
+        }
+        .over(preset.rules());
+        let rooms = rooms
+            .into_iter()
+            .map(|(room, patch)| (room, patch.over(rules.clone())))
+            .collect();
         Self { rules, rooms }
     }
 }

@@ -66,7 +66,9 @@ impl Policy {
                     "rooms.{room:?}: a room is 1 to 256 bytes long"
                 )));
             }
-            rules.validate().map_err(|problem| Error::Policy(format!("rooms.{room}.{problem}")))?;
+            rules
+                .validate()
+                .map_err(|problem| Error::Policy(format!("rooms.{room}.{problem}")))?;
         }
         Ok(())
     }

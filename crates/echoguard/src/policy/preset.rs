@@ -23,31 +23,52 @@ pub enum Preset {
 impl Preset {
     pub(super) fn rules(self) -> Rules {
         let seconds = Duration::from_secs;
-        let folded = Repeat { matching: Match::Folded, ..Repeat::default() };
+        let folded = Repeat {
+            matching: Match::Folded,
+            ..Repeat::default()
+        };
         // Shorter lines are often little but the name of the person spoken to.
-        let similar = Similar { min_length: 24, ..Similar::default() };
+        let similar = Similar {
+            min_length: 24,
+            ..Similar::default()
+        };
         match self {
             Self::Default => Rules::default(),
             Self::Community => Rules {
                 repeat: folded,
-                similar: Some(Similar { window: seconds(90), ..similar }),
+                similar: Some(Similar {
+                    window: seconds(90),
+                    ..similar
+                }),
                 raid: Some(Raid::default()),
                 // People paste, or think aloud, in bursts of short lines.
-                slow: Some(Slow { messages: 10, ..Slow::default() }),
+                slow: Some(Slow {
+                    messages: 10,
+                    ..Slow::default()
+                }),
                 mute: Some(Mute::default()),
                 ..Rules::default()
             },
             Self::Live => Rules {
                 // Most innocent repeats come 30 s or more after the first copy.
-                repeat: Repeat { window: seconds(20), ..folded },
-                similar: Some(Similar { window: seconds(30), ..similar }),
+                repeat: Repeat {
+                    window: seconds(20),
+                    ..folded
+                },
+                similar: Some(Similar {
+                    window: seconds(30),
+                    ..similar
+                }),
                 raid: Some(Raid {
                     window: seconds(30),
                     senders: 20,
                     min_length: 30,
                     ..Raid::default()
                 }),
-                slow: Some(Slow { messages: 10, ..Slow::default() }),
+                slow: Some(Slow {
+                    messages: 10,
+                    ..Slow::default()
+                }),
                 mute: Some(Mute::default()),
                 ..Rules::default()
             },
@@ -65,6 +86,9 @@ impl FromStr for Preset {
 
 impl From<Preset> for Policy {
     fn from(preset: Preset) -> Self {
-        Self { rules: preset.rules(), ..Self::default() }
+        Self {
+            rules: preset.rules(),
+            ..Self::default()
+        }
     }
 }

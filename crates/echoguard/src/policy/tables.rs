@@ -191,10 +191,18 @@ impl RulesPatch {
 
     pub fn over(&self, mut rules: Rules) -> Rules {
         self.repeat.apply(&mut rules.repeat);
-        self.similar.iter().for_each(|patch| patch.switch(&mut rules.similar));
-        self.raid.iter().for_each(|patch| patch.switch(&mut rules.raid));
-        self.slow.iter().for_each(|patch| patch.switch(&mut rules.slow));
-        self.mute.iter().for_each(|patch| patch.switch(&mut rules.mute));
+        self.similar
+            .iter()
+            .for_each(|patch| patch.switch(&mut rules.similar));
+        self.raid
+            .iter()
+            .for_each(|patch| patch.switch(&mut rules.raid));
+        self.slow
+            .iter()
+            .for_each(|patch| patch.switch(&mut rules.slow));
+        self.mute
+            .iter()
+            .for_each(|patch| patch.switch(&mut rules.mute));
         self.exempt.apply(&mut rules.exempt);
         rules
     }

@@ -111,7 +111,9 @@ impl<const LEAST: i64> Written for Count<LEAST> {
 
     fn check(&self) -> Result<(), String> {
         let within = (LEAST..=Self::MOST).contains(&self.0);
-        within.then_some(()).ok_or_else(|| format!("expected {}, found {}", Self::form(), self.0))
+        within
+            .then_some(())
+            .ok_or_else(|| format!("expected {}, found {}", Self::form(), self.0))
     }
 }
 

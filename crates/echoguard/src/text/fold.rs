@@ -14,10 +14,16 @@ impl Folded {
     pub fn letters(visible: &str) -> Self {
         let text = letters::fold(visible);
         if visible.is_ascii() {
-            return Self { length: visible.len(), text };
+            return Self {
+                length: visible.len(),
+                text,
+            };
         }
         let blanks = visible.bytes().filter(|&byte| byte <= b' ').count();
-        Self { length: text.chars().count() + blanks, text }
+        Self {
+            length: text.chars().count() + blanks,
+            text,
+        }
     }
 
     /// The sketch of `visible`, whose letters these are, if it is `least` characters long with
@@ -40,7 +46,14 @@ impl Folded {
         if shorten_runs(&mut text) {
             keep_one_copy(&mut text);
         }
-        Self { length: if text.len() < whole { length * text.len() / whole } else { length }, text }
+        Self {
+            length: if text.len() < whole {
+                length * text.len() / whole
+            } else {
+                length
+            },
+            text,
+        }
     }
 }
 
@@ -65,7 +78,9 @@ fn shortest_unit(bytes: &[u8]) -> usize {
     let starts = memchr::memchr_iter(first, &bytes[1..=whole / 2]).map(|at| at + 1);
     let mut candidates = starts
         .filter(|&unit| bytes[whole - unit] == first && (whole as u32).is_multiple_of(unit as u32));
-    candidates.find(|&unit| bytes[unit..] == bytes[..whole - unit]).unwrap_or(whole)
+    candidates
+        .find(|&unit| bytes[unit..] == bytes[..whole - unit])
+        .unwrap_or(whole)
 }
 
 /// `noooooo` becomes `noo`; doubles stay, since `good` is not `god`. Returns whether it changed.

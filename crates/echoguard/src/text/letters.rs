@@ -36,7 +36,9 @@ pub(super) fn fold(visible: &str) -> String {
         }
         last = c;
     }
-    ComposingNormalizerBorrowed::new_nfc().normalize(&folded).into_owned()
+    ComposingNormalizerBorrowed::new_nfc()
+        .normalize(&folded)
+        .into_owned()
 }
 
 /// Without a branch on each byte, since where the spaces fall cannot be guessed.
@@ -102,7 +104,9 @@ fn unstyle(text: &str) -> String {
     for piece in text.split_inclusive(keeps_form) {
         let letters = piece.strip_suffix(keeps_form).unwrap_or(piece);
         // NFKD would turn the lunate sigma into one that no longer passes for a c.
-        let chars = letters.chars().map(|c| if matches!(c, 'ϲ' | 'Ϲ') { 'c' } else { c });
+        let chars = letters
+            .chars()
+            .map(|c| if matches!(c, 'ϲ' | 'Ϲ') { 'c' } else { c });
         plain.extend(nfkd.normalize_iter(chars).map(unstyle_beyond_nfkd));
         plain.push_str(&piece[letters.len()..]);
     }
@@ -192,14 +196,30 @@ fn shape(c: char) -> Option<char> {
 
 /// Whether the text is really written in another alphabet, rather than borrowing from it.
 fn is_native(letters: &str) -> bool {
-    let has_no_twin = |c| LOOKALIKES.get(&c).is_some_and(|letter| letter.borrowed.is_none());
+    let has_no_twin = |c| {
+        LOOKALIKES
+            .get(&c)
+            .is_some_and(|letter| letter.borrowed.is_none())
+    };
     let latin = letters.bytes().filter(u8::is_ascii_alphabetic).count();
-    latin == 0 || letters.chars().filter(|&c| !c.is_ascii() && has_no_twin(c)).count() * 20 > latin
+    latin == 0
+        || letters
+            .chars()
+            .filter(|&c| !c.is_ascii() && has_no_twin(c))
+            .count()
+            * 20
+            > latin
 }
 
 fn to_latin(c: char, native: bool) -> char {
     LOOKALIKES
         .get(&c)
-        .and_then(|letter| if native { letter.native } else { letter.borrowed })
+        .and_then(|letter| {
+            if native {
+                letter.native
+            } else {
+                letter.borrowed
+            }
+        })
         .unwrap_or_else(|| CaseMapper::new().simple_fold(c))
 }

@@ -29,7 +29,10 @@ static CLASSES: LazyLock<Box<[u8]>> = LazyLock::new(|| {
         .chain(CodePointSetData::new::<WhiteSpace>().iter_ranges())
         .chain([0x2800..=0x2800]);
     let composing = composing.flatten().map(|code| (code, COMPOSING));
-    let undrawn = undrawn.flatten().filter(|&code| code != 0x20).map(|code| (code, UNDRAWN));
+    let undrawn = undrawn
+        .flatten()
+        .filter(|&code| code != 0x20)
+        .map(|code| (code, UNDRAWN));
     for (code, class) in composing.chain(undrawn) {
         if let Some(four) = classes.get_mut(code as usize / 4) {
             *four |= class << (code % 4 * 2);
@@ -50,8 +53,17 @@ pub(super) fn is_plain(text: &str) -> bool {
 
 fn is_drawn_and_composed(text: &str) -> bool {
     let classes: &[u8] = &CLASSES;
-    let class = |c| classes.get(c as usize / 4).map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2));
-    match text.chars().map(class).fold(0, |found, class| found | class) & (COMPOSING | UNDRAWN) {
+    let class = |c| {
+        classes
+            .get(c as usize / 4)
+            .map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2))
+    };
+    match text
+        .chars()
+        .map(class)
+        .fold(0, |found, class| found | class)
+        & (COMPOSING | UNDRAWN)
+    {
         0 => true,
         COMPOSING => ComposingNormalizerBorrowed::new_nfc().is_normalized(text),
         _ => false,
@@ -74,7 +86,11 @@ pub(crate) struct Scan {
 
 impl Scan {
     /// As if a space came first, so that a leading one counts as doubled.
-    pub const START: Self = Self { untidy: 0, other: 0, spaces: TOPS };
+    pub const START: Self = Self {
+        untidy: 0,
+        other: 0,
+        spaces: TOPS,
+    };
 
     #[inline(always)]
     pub(super) fn of(text: &str) -> Self {

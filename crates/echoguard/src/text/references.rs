@@ -31,7 +31,11 @@ pub(super) fn abridge(visible: &str) -> Option<String> {
         }
         let (before, rest) = (&visible[copied..at], &visible[at..]);
         let (start, end, letters) = if let Some(scheme) = link_scheme(before, rest) {
-            (at - scheme, at + rest.find([' ', '\n']).unwrap_or(rest.len()), LINK_LETTERS)
+            (
+                at - scheme,
+                at + rest.find([' ', '\n']).unwrap_or(rest.len()),
+                LINK_LETTERS,
+            )
         } else if let Some(length) = markup(rest).or_else(|| mention(before, rest)) {
             (at, at + length, NAME_LETTERS)
         } else {
@@ -45,14 +49,21 @@ pub(super) fn abridge(visible: &str) -> Option<String> {
 }
 
 fn link_scheme(before: &str, rest: &str) -> Option<usize> {
-    let scheme = ["https", "http"].into_iter().find(|scheme| before.ends_with(scheme))?;
+    let scheme = ["https", "http"]
+        .into_iter()
+        .find(|scheme| before.ends_with(scheme))?;
     rest.starts_with("://").then_some(scheme.len())
 }
 
 /// Discord's and Slack's, such as `<@123>`, `<#123>` and `<:wave:123>`.
 fn markup(rest: &str) -> Option<usize> {
-    let [b'<', b'@' | b'#' | b':' | b'a', ..] = rest.as_bytes() else { return None };
-    let mut inside = rest.bytes().take(LONGEST_MARKUP).take_while(u8::is_ascii_graphic);
+    let [b'<', b'@' | b'#' | b':' | b'a', ..] = rest.as_bytes() else {
+        return None;
+    };
+    let mut inside = rest
+        .bytes()
+        .take(LONGEST_MARKUP)
+        .take_while(u8::is_ascii_graphic);
     inside.position(|byte| byte == b'>').map(|end| end + 1)
 }
 
@@ -77,5 +88,8 @@ fn push_stand_in(text: &mut String, reference: &str, letters: usize) {
         text.push(char::from(b'a' + (hasher.finish() % 26) as u8));
     }
     // Blanks count towards the length, and not towards the sketch.
-    text.extend(std::iter::repeat_n(' ', reference.len().min(NAME_LENGTH).saturating_sub(letters)));
+    text.extend(std::iter::repeat_n(
+        ' ',
+        reference.len().min(NAME_LENGTH).saturating_sub(letters),
+    ));
 }

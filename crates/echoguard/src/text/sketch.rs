@@ -41,7 +41,11 @@ impl Sketch {
         }
         let mut sketch = Self([[0; BINS / 2]; 2]);
         for (bin, hash) in sketch.0.as_flattened_mut().iter_mut().zip(least) {
-            *bin = if hash == u32::MAX { 0 } else { (hash as u8).max(1) };
+            *bin = if hash == u32::MAX {
+                0
+            } else {
+                (hash as u8).max(1)
+            };
         }
         sketch
     }

@@ -19,7 +19,11 @@ const CANCEL_TAG: char = '\u{e007f}';
 /// Drops what is not drawn, composes to NFC and tidies blanks. Plain text is returned as it is.
 #[inline(always)]
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if is_plain(text) { Cow::Borrowed(text) } else { unpad_or_rewrite(text) }
+    if is_plain(text) {
+        Cow::Borrowed(text)
+    } else {
+        unpad_or_rewrite(text)
+    }
 }
 
 /// Most text that is not plain only has a chat client's padding at its end.
@@ -53,7 +57,11 @@ fn drop_undrawn(text: &str) -> String {
         }
         drawn.extend(joiner.take().filter(|&joiner| joins(base, joiner, c)));
         drawn.push(c);
-        base = if is_in(GeneralCategoryGroup::Mark, c) { base } else { c };
+        base = if is_in(GeneralCategoryGroup::Mark, c) {
+            base
+        } else {
+            c
+        };
         if c == BLACK_FLAG {
             // The loop meets these tags again, and drops them like any others.
             drawn.push_str(flag_tags(rest.as_str()));
@@ -91,7 +99,11 @@ fn flag_tags(rest: &str) -> &str {
     let is_code = |c: &char| matches!(c, '\u{e0030}'..='\u{e0039}' | '\u{e0061}'..='\u{e007a}');
     let letters = rest.chars().take(7).take_while(is_code).count();
     let closed = letters >= 3 && rest[letters * TAG_BYTES..].starts_with(CANCEL_TAG);
-    if closed { &rest[..(letters + 1) * TAG_BYTES] } else { "" }
+    if closed {
+        &rest[..(letters + 1) * TAG_BYTES]
+    } else {
+        ""
+    }
 }
 
 fn is_blank(c: char) -> bool {
@@ -101,7 +113,10 @@ fn is_blank(c: char) -> bool {
 fn tidy_blanks(text: &str) -> String {
     let is_break = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let mut tidy = String::with_capacity(text.len());
-    let lines = text.trim_matches(is_blank).split("\r\n").flat_map(|part| part.split(is_break));
+    let lines = text
+        .trim_matches(is_blank)
+        .split("\r\n")
+        .flat_map(|part| part.split(is_break));
     for (number, line) in lines.enumerate() {
         if number > 0 {
             tidy.push('\n');
@@ -109,7 +124,11 @@ fn tidy_blanks(text: &str) -> String {
         let line = line.trim_end_matches(is_blank);
         let indentation = line.chars().take_while(|&c| is_blank(c));
         tidy.extend(indentation.map(|c| if c == '\t' { c } else { ' ' }));
-        for (index, word) in line.split(is_blank).filter(|word| !word.is_empty()).enumerate() {
+        for (index, word) in line
+            .split(is_blank)
+            .filter(|word| !word.is_empty())
+            .enumerate()
+        {
             if index > 0 {
                 tidy.push(' ');
             }

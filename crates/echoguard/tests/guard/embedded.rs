@@ -16,7 +16,10 @@ fn on_clock() -> (GuardBuilder, ManualClock) {
 fn send(guard: &Guard, numbers: std::ops::Range<u32>) -> usize {
     numbers
         .filter(|number| {
-            guard.check(&Message::new("ann", &number.to_string())).unwrap().is_allowed()
+            guard
+                .check(&Message::new("ann", &number.to_string()))
+                .unwrap()
+                .is_allowed()
         })
         .count()
 }
@@ -33,8 +36,12 @@ fn a_check_of_ordinary_text_does_not_allocate() {
     let guard = builder.build().unwrap();
     let messages = ["hello there", "我在灌水！", "ça va? 😀", "こんにちは"]
         .map(|text| Message::new("ann", text).room("a"));
-    let round =
-        || messages.iter().filter(|message| guard.check(message).unwrap().is_allowed()).count();
+    let round = || {
+        messages
+            .iter()
+            .filter(|message| guard.check(message).unwrap().is_allowed())
+            .count()
+    };
     assert_eq!(round(), 4);
     clock.advance(seconds(120));
     let allocations = allocation_counter::measure(|| assert_eq!([round(), round()], [4, 0]));
@@ -46,8 +53,13 @@ fn of_simultaneous_copies_one_passes() {
     for toml in ["", "[similar]\n[slow]\nmessages = 10000"] {
         let guard = on_clock().0.policy(policy(toml)).build().unwrap();
         let passed: usize = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..8).map(|_| scope.spawn(|| send(&guard, 0..5000))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+            let threads: Vec<_> = (0..8)
+                .map(|_| scope.spawn(|| send(&guard, 0..5000)))
+                .collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap())
+                .sum()
         });
         assert_eq!(passed, 5000);
     }
@@ -62,7 +74,8 @@ fn waits_stay_exact_through_a_year_of_uptime() {
     for _ in 0..4000 {
         // Some of these land on each multiple of a narrow time field.
         clock.advance(Duration::from_millis(
-            rng.choice([1 << 16, 1 << 23, (1 << 24) - 119_999, 1 << 24]).unwrap(),
+            rng.choice([1 << 16, 1 << 23, (1 << 24) - 119_999, 1 << 24])
+                .unwrap(),
         ));
         assert!(guard.check(&hello).unwrap().is_allowed());
         clock.advance(Duration::from_millis(119_999));
@@ -72,9 +85,10 @@ fn waits_stay_exact_through_a_year_of_uptime() {
 
 #[test]
 fn memory_comes_back_with_no_call() {
-    for toml in
-        ["", "[repeat]\ncopies = 2\n[slow]\nmessages = 10000\nwindow = '1ms'\nshadow = true"]
-    {
+    for toml in [
+        "",
+        "[repeat]\ncopies = 2\n[slow]\nmessages = 10000\nwindow = '1ms'\nshadow = true",
+    ] {
         let (builder, clock) = on_clock();
         let guard = builder.policy(policy(toml)).build().unwrap();
         assert_eq!(send(&guard, 0..100_000), 100_000);
@@ -117,10 +131,16 @@ fn a_snapshot_keeps_windows_and_mutes_but_no_text() {
     let guard = builder.restore(&bytes[..]).unwrap();
     assert!(guard.check(&secret).unwrap().replayed);
     assert_eq!(
-        guard.remaining(&Message::new("ann", "a sentence that must stay off the disc")),
+        guard.remaining(&Message::new(
+            "ann",
+            "a sentence that must stay off the disc"
+        )),
         Ok(Some(seconds(90)))
     );
-    assert_eq!(guard.remaining(&Message::new("ann", "19999")), Ok(Some(seconds(90))));
+    assert_eq!(
+        guard.remaining(&Message::new("ann", "19999")),
+        Ok(Some(seconds(90)))
+    );
     assert_eq!(guard.mutes("").unwrap()[0].remaining, seconds(570));
     assert_eq!(guard.stats().windows, 20_002);
 }
@@ -136,7 +156,10 @@ fn a_snapshot_of_format_1_opens() {
     let wait = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().retry_after();
     assert_eq!(wait("ann", "hello"), Some(100));
     assert_eq!(wait("bob", "anything"), Some(580));
-    assert_eq!(wait("cy", "visit my little shop for the best prices 3"), Some(100));
+    assert_eq!(
+        wait("cy", "visit my little shop for the best prices 3"),
+        Some(100)
+    );
     assert_eq!(wait("ann", "goodbye"), None);
 }
 
@@ -150,7 +173,10 @@ fn any_damage_to_a_snapshot_is_found() {
         altered[place] ^= 0x10;
         for damaged in [&altered[..], &bytes[..place]] {
             assert!(
-                matches!(Guard::builder().restore(damaged), Err(Error::SnapshotDamaged(_))),
+                matches!(
+                    Guard::builder().restore(damaged),
+                    Err(Error::SnapshotDamaged(_))
+                ),
                 "at {place}"
             );
         }

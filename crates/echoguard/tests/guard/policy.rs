@@ -8,16 +8,31 @@ use crate::support::{policy, seconds};
 fn errors_give_the_line_the_key_and_the_accepted_form() {
     for (toml, parts) in [
         ("[repeat]\nwindow = 120", ["line 2", "window", "\"120s\""]),
-        ("[repeat]\n\nwindow = 'soon'", ["line 3", "window", "\"120s\""]),
+        (
+            "[repeat]\n\nwindow = 'soon'",
+            ["line 3", "window", "\"120s\""],
+        ),
         ("[repeat]\nwindow = '0s'", ["line 2", "window", "from 1ms"]),
-        ("[repeat]\ncopies = 0", ["line 2", "copies", "from 1 to 10000"]),
+        (
+            "[repeat]\ncopies = 0",
+            ["line 2", "copies", "from 1 to 10000"],
+        ),
         ("[repeat]\nmatch = 'fuzzy'", ["line 2", "match", "`folded`"]),
-        ("[repeat]\nwindwo = '1s'", ["line 2", "unknown key `windwo`", "`window`"]),
+        (
+            "[repeat]\nwindwo = '1s'",
+            ["line 2", "unknown key `windwo`", "`window`"],
+        ),
         ("[repat]", ["line 1", "unknown key `repat`", "`repeat`"]),
         ("preset = 'strict'", ["line 1", "preset", "`community`"]),
         ("[mute]\ndurations = []", ["line 2", "durations", "1 to 32"]),
-        ("[exempt]\nprefixes = ['']", ["line 2", "prefixes", "not empty"]),
-        ("[rooms.dice.slow]\nmessages = '5'", ["line 2", "messages", "a whole number"]),
+        (
+            "[exempt]\nprefixes = ['']",
+            ["line 2", "prefixes", "not empty"],
+        ),
+        (
+            "[rooms.dice.slow]\nmessages = '5'",
+            ["line 2", "messages", "a whole number"],
+        ),
     ] {
         let error = Policy::from_toml(toml).unwrap_err().to_string();
         assert!(parts.iter().all(|part| error.contains(part)), "{error}");

@@ -30,15 +30,22 @@ fn timelines(start: Start<'_>) {
         let (guard, clock) = start(case["policy"].as_str().unwrap());
         for (number, step) in case["steps"].as_array().unwrap().iter().enumerate() {
             let field = |name| step[name].as_str().unwrap_or_default();
-            let message =
-                Message::new(field("nick"), field("message")).room(field("room")).id(field("id"));
-            clock
-                .set(Duration::from_millis((step["ts"].as_f64().unwrap() * 1000.0).round() as u64));
-            let verdict =
-                guard.check(&message.attachment(field("attachment")).role(field("role"))).unwrap();
+            let message = Message::new(field("nick"), field("message"))
+                .room(field("room"))
+                .id(field("id"));
+            clock.set(Duration::from_millis(
+                (step["ts"].as_f64().unwrap() * 1000.0).round() as u64,
+            ));
+            let verdict = guard
+                .check(&message.attachment(field("attachment")).role(field("role")))
+                .unwrap();
             let verdict = serde_json::to_value(verdict).unwrap();
             for (key, expected) in step["expect"].as_object().unwrap() {
-                assert_eq!(&verdict[key], expected, "{}, step {number}: {verdict}", case["name"]);
+                assert_eq!(
+                    &verdict[key], expected,
+                    "{}, step {number}: {verdict}",
+                    case["name"]
+                );
             }
         }
     }
@@ -57,10 +64,20 @@ fn the_promised_wait_is_exact(start: Start<'_>) {
         while refusals < 5 {
             clock.advance(Duration::from_millis(rng.u64(..=window / 8)));
             let message = Message::new("ann", ["a", "b"][rng.usize(..2)]);
-            let Some(refusal) = guard.check(&message).unwrap().refusal else { continue };
+            let Some(refusal) = guard.check(&message).unwrap().refusal else {
+                continue;
+            };
             assert!(refusal.retry_after() * 1000 >= refusal.retry_after_ms);
             clock.advance(refusal.wait() - Duration::from_millis(1));
-            assert_eq!(guard.check(&message).unwrap().refusal.unwrap().retry_after_ms, 1);
+            assert_eq!(
+                guard
+                    .check(&message)
+                    .unwrap()
+                    .refusal
+                    .unwrap()
+                    .retry_after_ms,
+                1
+            );
             clock.advance(Duration::from_millis(1));
             assert!(guard.check(&message).unwrap().is_allowed());
             refusals += 1;
@@ -71,7 +88,10 @@ fn the_promised_wait_is_exact(start: Start<'_>) {
 fn remaining_looks_and_record_starts(start: Start<'_>) {
     let (guard, clock) = start("");
     let hello = Message::new("ann", "hello");
-    assert_eq!([guard.remaining(&hello), guard.remaining(&hello)], [Ok(None), Ok(None)]);
+    assert_eq!(
+        [guard.remaining(&hello), guard.remaining(&hello)],
+        [Ok(None), Ok(None)]
+    );
     guard.record(&hello).unwrap();
     clock.advance(seconds(50));
     assert_eq!(guard.remaining(&hello), Ok(Some(seconds(70))));
@@ -92,7 +112,10 @@ fn release_takes_back_all_that_was_recorded(start: Start<'_>) {
         ];
         let blocked = || others.map(|message| guard.peek(&message).unwrap().rule());
         assert!(guard.check(&sent.id(id)).unwrap().is_allowed());
-        assert_eq!(blocked(), [Rule::Repeat, Rule::Similar, Rule::Raid].map(Some));
+        assert_eq!(
+            blocked(),
+            [Rule::Repeat, Rule::Similar, Rule::Raid].map(Some)
+        );
         guard.release(&sent.id(id)).unwrap();
         assert_eq!(blocked(), [None; 3]);
     }
@@ -125,23 +148,45 @@ fn a_batch_is_judged_in_order(start: Start<'_>) {
     let (guard, _) = start("");
     let texts: Vec<_> = (0..1000).map(|number| (number % 300).to_string()).collect();
     let messages: Vec<_> = texts.iter().map(|text| Message::new(text, text)).collect();
-    assert!(guard.check_batch(&[messages[0], Message::new("", "x")]).is_err());
-    let allowed: Vec<_> =
-        guard.check_batch(&messages).unwrap().iter().map(|verdict| verdict.is_allowed()).collect();
-    assert_eq!(allowed, (0..1000).map(|number| number < 300).collect::<Vec<_>>());
+    assert!(
+        guard
+            .check_batch(&[messages[0], Message::new("", "x")])
+            .is_err()
+    );
+    let allowed: Vec<_> = guard
+        .check_batch(&messages)
+        .unwrap()
+        .iter()
+        .map(|verdict| verdict.is_allowed())
+        .collect();
+    assert_eq!(
+        allowed,
+        (0..1000).map(|number| number < 300).collect::<Vec<_>>()
+    );
 }
 
 fn mutes_by_hand(start: Start<'_>) {
-    assert_eq!(start("").0.mute("ann", "", seconds(1)), Err(Error::MutingOff));
+    assert_eq!(
+        start("").0.mute("ann", "", seconds(1)),
+        Err(Error::MutingOff)
+    );
     let (guard, clock) = start("[mute]\nstrikes = 0");
     let listed = |room| {
-        guard.mutes(room).unwrap().into_iter().map(|it| (it.nick, it.remaining)).collect::<Vec<_>>()
+        guard
+            .mutes(room)
+            .unwrap()
+            .into_iter()
+            .map(|it| (it.nick, it.remaining))
+            .collect::<Vec<_>>()
     };
     for (nick, room, length) in [("bob", "", 30), ("ann", "", 600), ("cy", "dice", 60)] {
         guard.mute(nick, room, seconds(length)).unwrap();
     }
     clock.advance(seconds(10));
-    assert_eq!(listed(""), [("ann".into(), seconds(590)), ("bob".into(), seconds(20))]);
+    assert_eq!(
+        listed(""),
+        [("ann".into(), seconds(590)), ("bob".into(), seconds(20))]
+    );
     assert_eq!(listed("dice"), [("cy".into(), seconds(50))]);
     let verdict = guard.check(&Message::new("ann", "hello")).unwrap();
     assert_eq!(
@@ -159,7 +204,11 @@ fn the_mute_ladder_resets_after_a_quiet_day(start: Start<'_>) {
     let earned = [0, 3600, 3600, 7200, 86_400 + 3600].map(|pause| {
         clock.advance(seconds(pause));
         assert!(guard.allows("ann", "spam"));
-        guard.check(&Message::new("ann", "spam")).unwrap().muted_for.unwrap()
+        guard
+            .check(&Message::new("ann", "spam"))
+            .unwrap()
+            .muted_for
+            .unwrap()
     });
     assert_eq!(earned, [60, 600, 3600, 3600, 60]);
 }
@@ -185,7 +234,10 @@ fn fields_cannot_run_together(start: Start<'_>) {
         for nick in tricky {
             for room in tricky.into_iter().chain([""]) {
                 assert!(
-                    guard.check(&Message::new(nick, "x").room(room)).unwrap().is_allowed(),
+                    guard
+                        .check(&Message::new(nick, "x").room(room))
+                        .unwrap()
+                        .is_allowed(),
                     "{nick} in {room}"
                 );
             }
@@ -198,17 +250,28 @@ fn a_new_policy_keeps_open_windows(start: Start<'_>) {
     assert!(guard.allows("ann", "hello"));
     clock.advance(seconds(20));
     let stricter = guard.in_namespace("", policy("[repeat]\nwindow = '1d'\n[slow]"));
-    assert_eq!(stricter.remaining(&Message::new("ann", "hello")), Ok(Some(seconds(100))));
+    assert_eq!(
+        stricter.remaining(&Message::new("ann", "hello")),
+        Ok(Some(seconds(100)))
+    );
     let looser = guard.in_namespace("", policy("[repeat]\ncopies = 2"));
     assert!(looser.allows("ann", "hello") && !looser.allows("ann", "hello"));
-    assert_eq!(guard.remaining(&Message::new("ann", "hello")), Ok(Some(seconds(120))));
+    assert_eq!(
+        guard.remaining(&Message::new("ann", "hello")),
+        Ok(Some(seconds(120)))
+    );
 }
 
 fn limits_name_their_field(start: Start<'_>) {
     let (guard, _) = start("preset = 'community'");
     let (text, field) = ("é".repeat(32 * 1024) + "x", "x".repeat(257));
     let fine = Message::new(&field[1..], &text[2..]);
-    assert!(guard.check(&fine.room(&field[1..]).id(&field[1..])).unwrap().is_allowed());
+    assert!(
+        guard
+            .check(&fine.room(&field[1..]).id(&field[1..]))
+            .unwrap()
+            .is_allowed()
+    );
     for (name, message) in [
         ("nick", Message::new("", "x")),
         ("nick", Message::new(&field, "x")),

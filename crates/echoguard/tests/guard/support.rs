@@ -65,7 +65,13 @@ pub type Start<'a> = &'a dyn Fn(&str) -> (AnyGuard, ManualClock);
 pub fn embedded(toml: &str) -> (AnyGuard, ManualClock) {
     let clock = ManualClock::default();
     (
-        AnyGuard::Embedded(Guard::builder().policy(policy(toml)).clock(&clock).build().unwrap()),
+        AnyGuard::Embedded(
+            Guard::builder()
+                .policy(policy(toml))
+                .clock(&clock)
+                .build()
+                .unwrap(),
+        ),
         clock,
     )
 }
@@ -121,19 +127,34 @@ pub mod on_redis {
 
     pub fn with_clock(url: &str, toml: &str) -> (AnyGuard, ManualClock) {
         static GUARDS: AtomicU32 = AtomicU32::new(0);
-        let (clock, prefix) =
-            (ManualClock::default(), format!("t{}:", GUARDS.fetch_add(1, Relaxed)));
-        (connect(patient(url).policy(policy(toml)).key_prefix(prefix).clock(&clock)), clock)
+        let (clock, prefix) = (
+            ManualClock::default(),
+            format!("t{}:", GUARDS.fetch_add(1, Relaxed)),
+        );
+        (
+            connect(
+                patient(url)
+                    .policy(policy(toml))
+                    .key_prefix(prefix)
+                    .clock(&clock),
+            ),
+            clock,
+        )
     }
 
     impl AnyGuard {
         pub fn health(&self) -> Health {
-            let Self::Redis(guard) = self else { panic!("only a Redis guard has health") };
+            let Self::Redis(guard) = self else {
+                panic!("only a Redis guard has health")
+            };
             guard.health()
         }
 
         pub fn warns_of(&self, text: &str) -> bool {
-            self.health().warnings.iter().any(|warning| warning.contains(text))
+            self.health()
+                .warnings
+                .iter()
+                .any(|warning| warning.contains(text))
         }
 
         /// Waits until verdicts come from Redis again.
@@ -141,7 +162,8 @@ pub mod on_redis {
         pub fn wait_for_redis(&self) {
             echoguard_testkit::wait_until("Redis decides", || {
                 let text = fastrand::u64(..).to_string();
-                self.check(&Message::new(&text, &text)).is_ok_and(|verdict| !verdict.degraded)
+                self.check(&Message::new(&text, &text))
+                    .is_ok_and(|verdict| !verdict.degraded)
             });
         }
     }

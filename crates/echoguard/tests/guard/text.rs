@@ -14,7 +14,11 @@ const SCOTLAND: &str = "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007
 #[track_caller]
 fn assert_pairs(level: Match, same: bool, pairs: &[(&str, &str)]) {
     for (a, b) in pairs {
-        assert_eq!(compared(a, level) == compared(b, level), same, "{a:?} and {b:?}");
+        assert_eq!(
+            compared(a, level) == compared(b, level),
+            same,
+            "{a:?} and {b:?}"
+        );
     }
 }
 
@@ -122,7 +126,12 @@ fn nicknames_that_pass_for_one_another_share_a_key() {
     ] {
         assert_eq!(name_key(a), name_key(b));
     }
-    for (a, b) in [("Lulu", "Lu"), ("Ana", "Anna"), ("青南", "青楠"), ("user1", "user2")] {
+    for (a, b) in [
+        ("Lulu", "Lu"),
+        ("Ana", "Anna"),
+        ("青南", "青楠"),
+        ("user1", "user2"),
+    ] {
         assert_ne!(name_key(a), name_key(b));
     }
 }
@@ -153,7 +162,10 @@ fn the_presets_stop_disguised_floods() {
                     })
                 });
                 let stopped = stopped.count();
-                assert!(stopped >= least, "{preset} stops {stopped}% of {disguise:?}");
+                assert!(
+                    stopped >= least,
+                    "{preset} stops {stopped}% of {disguise:?}"
+                );
             }
         }
     }
@@ -163,9 +175,15 @@ fn the_presets_stop_disguised_floods() {
 fn a_link_or_a_mention_is_one_word() {
     let passes = |opening: &str, endings: [&str; 3]| {
         let (guard, _) = embedded("preset = 'community'");
-        endings.iter().all(|ending| guard.allows("ann", &format!("{opening}{ending}")))
+        endings
+            .iter()
+            .all(|ending| guard.allows("ann", &format!("{opening}{ending}")))
     };
-    let replies = ["which one do you mean?", "thanks, that has fixed it", "good night to you"];
+    let replies = [
+        "which one do you mean?",
+        "thanks, that has fixed it",
+        "good night to you",
+    ];
     for name in [
         "<@123456789012345678> ",
         "<:wave:123456789012345678>",
@@ -173,16 +191,32 @@ fn a_link_or_a_mention_is_one_word() {
         "a_dragonslayer_77: ",
         "a_dragonslayer_77, ",
     ] {
-        assert!(passes(name, ["yes", "thanks!", "no idea"]) && passes(name, replies), "{name}");
+        assert!(
+            passes(name, ["yes", "thanks!", "no idea"]) && passes(name, replies),
+            "{name}"
+        );
     }
     assert!(passes(
         "",
-        ["<@123456789012345678> hi", "<@123456789012345679> hi", "<@123456789012345670> hi"]
+        [
+            "<@123456789012345678> hi",
+            "<@123456789012345679> hi",
+            "<@123456789012345670> hi"
+        ]
     ));
-    assert!(passes("https://example.org/wiki/", ["Paris", "Hedgehog", "Tea"]));
-    assert!(passes("see https://example.org/project/issues/", ["101", "102", "103"]));
+    assert!(passes(
+        "https://example.org/wiki/",
+        ["Paris", "Hedgehog", "Tea"]
+    ));
+    assert!(passes(
+        "see https://example.org/project/issues/",
+        ["101", "102", "103"]
+    ));
 
-    assert!(!passes("https://example.org/free-coins ", ["xqzt", "mmwp", "71"]));
+    assert!(!passes(
+        "https://example.org/free-coins ",
+        ["xqzt", "mmwp", "71"]
+    ));
     assert!(!passes(
         "Get free followers for your channel at https://example.org/?",
         ["a", "b", "c"]

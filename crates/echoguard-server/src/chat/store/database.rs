@@ -25,7 +25,11 @@ pub struct Database {
 impl Database {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         // SQLite gives its other files the mode of this one.
-        File::options().append(true).create(true).mode(0o600).open(path)?;
+        File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)?;
         let writer = Connection::open(path)?;
         let format: i32 = writer.pragma_query_value(None, "user_version", |row| row.get(0))?;
         ensure!(
@@ -39,7 +43,10 @@ impl Database {
                 include_str!("schema.sql")
             ))?;
         }
-        Ok(Self { reads: start(Connection::open(path)?), writes: start(writer) })
+        Ok(Self {
+            reads: start(Connection::open(path)?),
+            writes: start(writer),
+        })
     }
 
     pub async fn read<T: Send + 'static>(
@@ -81,15 +88,17 @@ fn start(mut connection: Connection) -> Queue {
         while waiting.blocking_recv_many(&mut batch, MOST_IN_A_TRANSACTION) > 0 {
             let (jobs, callers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
             let replies = connection.transaction().and_then(|transaction| {
-                let replies: Vec<_> =
-                    jobs.into_iter().map(|job| job(&transaction)).collect::<Result<_, _>>()?;
+                let replies: Vec<_> = jobs
+                    .into_iter()
+                    .map(|job| job(&transaction))
+                    .collect::<Result<_, _>>()?;
                 transaction.commit().map(|()| replies)
             });
             match replies {
                 Ok(replies) => replies.into_iter().for_each(|reply| reply()),
-                Err(error) => {
-                    callers.into_iter().for_each(|caller| _ = caller.send(error.to_string()))
-                }
+                Err(error) => callers
+                    .into_iter()
+                    .for_each(|caller| _ = caller.send(error.to_string())),
             }
         }
     });

@@ -54,7 +54,12 @@ impl Event {
     /// From the columns that both stores keep.
     fn new(seq: u64, time: i64, nick: String, message: String, deletes: u64) -> Self {
         if deletes == 0 {
-            Self::Message(ChatMessage { seq, nick, message, time })
+            Self::Message(ChatMessage {
+                seq,
+                nick,
+                message,
+                time,
+            })
         } else {
             Self::Deletion { seq, of: deletes }
         }
@@ -144,16 +149,27 @@ impl Store {
             .await?;
         let mut bytes = 0;
         let heavy = events.iter().position(|event| {
-            bytes += if let Event::Message(it) = event { it.message.len() } else { 0 };
+            bytes += if let Event::Message(it) = event {
+                it.message.len()
+            } else {
+                0
+            };
             bytes > PAGE_BYTES
         });
         let limit = heavy.map_or(limit as usize, |place| place + 1);
         events.truncate(limit);
-        let before = events.last().map(Event::seq).filter(|&seq| seq > 1 && events.len() == limit);
+        let before = events
+            .last()
+            .map(Event::seq)
+            .filter(|&seq| seq > 1 && events.len() == limit);
         let messages = events.into_iter().rev().filter_map(|event| match event {
             Event::Message(message) => Some(message),
             Event::Deletion { .. } => None,
         });
-        Ok(History { messages: messages.collect(), last: head, before })
+        Ok(History {
+            messages: messages.collect(),
+            last: head,
+            before,
+        })
     }
 }

@@ -26,7 +26,9 @@ fn value<T: FromSql>(
     sql: &str,
     params: impl Params,
 ) -> rusqlite::Result<Option<T>> {
-    db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
+    db.prepare_cached(sql)?
+        .query_row(params, |row| row.get(0))
+        .optional()
 }
 
 fn head(db: &Connection, room: &str) -> rusqlite::Result<i64> {
@@ -34,8 +36,11 @@ fn head(db: &Connection, room: &str) -> rusqlite::Result<i64> {
 }
 
 fn find_receipt(db: &Connection, receipt: &str) -> rusqlite::Result<Option<u64>> {
-    let seq =
-        value(db, "SELECT seq FROM receipts WHERE receipt = ? AND until > ?", (receipt, now()))?;
+    let seq = value(
+        db,
+        "SELECT seq FROM receipts WHERE receipt = ? AND until > ?",
+        (receipt, now()),
+    )?;
     Ok(seq.map(i64::cast_unsigned))
 }
 
@@ -106,18 +111,29 @@ impl SqliteStore {
                     .optional()
             })
             .await?;
-        if found.as_ref().is_some_and(|(_, seen)| *seen < now() - VISIT_MS) {
+        if found
+            .as_ref()
+            .is_some_and(|(_, seen)| *seen < now() - VISIT_MS)
+        {
             // On a full disk members can still read.
             let _ = self
                 .0
-                .write(|db| run(db, "UPDATE seats SET seen = ? WHERE seat = ?", (now(), seat)))
+                .write(|db| {
+                    run(
+                        db,
+                        "UPDATE seats SET seen = ? WHERE seat = ?",
+                        (now(), seat),
+                    )
+                })
                 .await;
         }
         Ok(found.map(|(nick, _)| nick))
     }
 
     pub async fn holder(&self, seat: String) -> Result<Option<String>> {
-        self.0.read(|db| value(db, "SELECT nick FROM seats WHERE seat = ?", [seat])).await
+        self.0
+            .read(|db| value(db, "SELECT nick FROM seats WHERE seat = ?", [seat]))
+            .await
     }
 
     pub async fn free_seat(&self, seat: String, token_hash: Option<String>) -> Result<bool> {
@@ -181,7 +197,11 @@ impl SqliteStore {
                 run(
                     db,
                     "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?)",
-                    (&post.receipt, seq, now() + post.known_for.as_millis() as i64),
+                    (
+                        &post.receipt,
+                        seq,
+                        now() + post.known_for.as_millis() as i64,
+                    ),
                 )?;
                 Ok(Some(seq as u64))
             })

@@ -73,16 +73,21 @@ impl<'a> Collector<'a> {
             self.reading.service_notices += 1;
             return Ok(());
         }
-        self.try_add(line, row).or_else(|problem| self.reject(line, &problem))
+        self.try_add(line, row)
+            .or_else(|problem| self.reject(line, &problem))
     }
 
     fn try_add(&mut self, line: u64, row: &Row<'_>) -> Result<(), String> {
         let is_native = self.columns.flag(Field::Time).is_none()
-            && [Field::Time, Field::Nick, Field::Text].iter().all(|&field| row.is_native(field));
+            && [Field::Time, Field::Nick, Field::Text]
+                .iter()
+                .all(|&field| row.is_native(field));
         // What exporters write for a sender whose id they were not told.
         let id = row.text(Field::SenderId);
-        let is_unknown =
-            matches!(id, "" | "0" | "-1" | "NULL" | "null" | "None" | "NaN" | "NA" | "\\N");
+        let is_unknown = matches!(
+            id,
+            "" | "0" | "-1" | "NULL" | "null" | "None" | "NaN" | "NA" | "\\N"
+        );
         let by_id =
             !is_native && !is_unknown && (!is_rounded(id) || row.get(Field::Nick).is_none());
         // Elsewhere `id` may number the rows or the senders, so it takes a flag.
@@ -122,20 +127,33 @@ impl<'a> Collector<'a> {
             row.text(Field::Date),
             self.reading.log.len(),
         )?;
-        self.reading.log.push(&Entry { time, line, message, name });
+        self.reading.log.push(&Entry {
+            time,
+            line,
+            message,
+            name,
+        });
 
         if self.reading.log.len() == 1 {
             let column = |field| {
-                row.0[if field == Field::Nick && by_id { Field::SenderId } else { field } as usize]
+                row.0[if field == Field::Nick && by_id {
+                    Field::SenderId
+                } else {
+                    field
+                } as usize]
                     .as_ref()
             };
-            let used = LABELS.into_iter().filter(|&(field, _)| field != Field::Id || has_id);
+            let used = LABELS
+                .into_iter()
+                .filter(|&(field, _)| field != Field::Id || has_id);
             self.reading.columns = used
                 .filter_map(|(field, label)| {
                     Some((label, reveal(&self.names[column(field)?.1], 60)))
                 })
                 .collect();
-            self.early.drain(..).for_each(|(line, problem)| (self.complain)(line, &problem));
+            self.early
+                .drain(..)
+                .for_each(|(line, problem)| (self.complain)(line, &problem));
         }
         Ok(())
     }
@@ -147,21 +165,29 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         self.early.push((line, problem.into()));
-        if self.reading.bad_rows < HOPELESS { Ok(()) } else { self.give_up() }
+        if self.reading.bad_rows < HOPELESS {
+            Ok(())
+        } else {
+            self.give_up()
+        }
     }
 
     pub fn require_columns(&self) -> anyhow::Result<()> {
         if self.names.is_empty() {
             Ok(())
         } else {
-            self.columns.require(&self.names.iter().map(|name| &**name).collect::<Vec<_>>())
+            self.columns
+                .require(&self.names.iter().map(|name| &**name).collect::<Vec<_>>())
         }
     }
 
     fn give_up(&self) -> anyhow::Result<()> {
         self.require_columns()?;
         let (line, problem) = &self.early[0];
-        bail!("no row can be read, of the first {}; line {line}: {problem}", self.early.len())
+        bail!(
+            "no row can be read, of the first {}; line {line}: {problem}",
+            self.early.len()
+        )
     }
 
     pub fn finish(mut self) -> anyhow::Result<Reading> {
@@ -171,7 +197,10 @@ impl<'a> Collector<'a> {
         if self.reading.log.len() > 0 {
             self.require_columns()?;
         }
-        ensure!(u32::try_from(self.reading.log.len()).is_ok(), "it has over four billion messages");
+        ensure!(
+            u32::try_from(self.reading.log.len()).is_ok(),
+            "it has over four billion messages"
+        );
         self.times.settle(&mut self.reading.log)?;
         self.reading.log.sort();
         Ok(self.reading)

@@ -40,7 +40,10 @@ const NAMES: [(Field, &str); FIELDS] = [
         Field::Text,
         "message text content msg body messagebody messagetext messagecontent contentbody snippetdisplaymessage comment chat 内容 消息 弹幕 弹幕内容 メッセージ",
     ),
-    (Field::Room, "room roomid channel channelid channelname chatid 房间 房间号"),
+    (
+        Field::Room,
+        "room roomid channel channelid channelname chatid 房间 房间号",
+    ),
     (Field::Id, "id"),
     (Field::Attachment, "attachment attachments"),
     (Field::Role, "role"),
@@ -55,14 +58,22 @@ const NOTICES: &str = "service system notice join joined part leave left quit ki
 
 /// Without case or punctuation, so that `User Name`, `user_name` and `user.name` are one name.
 fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 pub fn is_notice(kind: &str) -> bool {
-    let letters =
-        || kind.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    let letters = || {
+        kind.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| byte.to_ascii_lowercase())
+    };
     !matches!(kind, "" | "message" | "Default" | "text_message")
-        && NOTICES.split(' ').any(|notice| notice.bytes().eq(letters()))
+        && NOTICES
+            .split(' ')
+            .any(|notice| notice.bytes().eq(letters()))
 }
 
 pub const ROUNDED: &str = "has lost digits in a spreadsheet; open the original with that column as text, and save it again";
@@ -108,13 +119,19 @@ impl Columns<'_> {
             Some(flag) => flag.trim().eq_ignore_ascii_case(column.trim()).then_some(1),
             None => names.split(' ').position(|usual| usual == name),
         };
-        NAMES.iter().filter_map(|&(field, names)| Some((field, rank(field, names)?))).collect()
+        NAMES
+            .iter()
+            .filter_map(|&(field, names)| Some((field, rank(field, names)?)))
+            .collect()
     }
 
     /// Fails with the columns that there are, if one that is needed or named is not among them.
     pub fn require(&self, found: &[&str]) -> anyhow::Result<()> {
-        let given: Vec<_> =
-            found.iter().flat_map(|column| self.uses(column)).map(|(field, _)| field).collect();
+        let given: Vec<_> = found
+            .iter()
+            .flat_map(|column| self.uses(column))
+            .map(|(field, _)| field)
+            .collect();
         for (field, label) in LABELS {
             let is_needed = matches!(field, Field::Time | Field::Nick | Field::Text)
                 || self.flag(field).is_some();
@@ -127,8 +144,9 @@ impl Columns<'_> {
                     .take(60)
                     .map(|column| format!("`{}`", crate::excerpt::reveal(column.trim(), 60)))
                     .collect();
-                let wanted =
-                    self.flag(field).map_or(format!("for the {label}"), |name| format!("`{name}`"));
+                let wanted = self
+                    .flag(field)
+                    .map_or(format!("for the {label}"), |name| format!("`{name}`"));
                 anyhow::bail!(
                     "there is no column {wanted}; the columns found are {}; name one with --{label}-column",
                     listed.join(", ")

@@ -15,8 +15,9 @@ use super::collector::{Collector, Row};
 use super::columns::{Field, Use};
 
 /// The keys under which exporters keep their messages.
-const LISTS: [&str; 9] =
-    ["messages", "comments", "chat", "chats", "data", "items", "records", "rows", "list"];
+const LISTS: [&str; 9] = [
+    "messages", "comments", "chat", "chats", "data", "items", "records", "rows", "list",
+];
 const MAX_DEPTH: usize = 4;
 const MAX_COLUMNS: usize = 2000;
 
@@ -86,7 +87,10 @@ pub fn read_lines(mut input: impl BufRead, collector: &mut Collector<'_>) -> any
 pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Result<()> {
     let lines_in = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
     let text = str::from_utf8(bytes).map_err(|error| {
-        anyhow!("line {}: {NOT_UTF8}", 1 + lines_in(&bytes[..error.valid_up_to()]))
+        anyhow!(
+            "line {}: {NOT_UTF8}",
+            1 + lines_in(&bytes[..error.valid_up_to()])
+        )
     })?;
     let (mut objects, mut line, mut counted) = (Objects::default(), 1, 0);
     let mut add = |object: &str| {
@@ -99,7 +103,11 @@ pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Res
             Ok(value) => value.get(),
             Err(error) => bail!("it is not valid JSON: {error}"),
         };
-        match if value.starts_with('[') { Some(value) } else { list_in(value).unwrap_or(None) } {
+        match if value.starts_with('[') {
+            Some(value)
+        } else {
+            list_in(value).unwrap_or(None)
+        } {
             Some(list) => serde_json::from_str::<Vec<&RawValue>>(list)?
                 .iter()
                 .try_for_each(|object| add(object.get()))?,
@@ -136,7 +144,11 @@ impl Objects {
                 line,
                 &format!(
                     "it is not valid JSON: {}",
-                    error.to_string().split(" at line").next().unwrap_or_default()
+                    error
+                        .to_string()
+                        .split(" at line")
+                        .next()
+                        .unwrap_or_default()
                 ),
             ),
         }
@@ -189,8 +201,11 @@ impl Objects {
         collector: &mut Collector<'_>,
     ) -> serde_json::Result<()> {
         let is_expected = collector.names.get(self.expected) == Some(&self.path);
-        let Some(column) = (if is_expected { Some(self.expected) } else { self.place(collector) })
-        else {
+        let Some(column) = (if is_expected {
+            Some(self.expected)
+        } else {
+            self.place(collector)
+        }) else {
             return Ok(());
         };
         self.expected = column + 1;
@@ -210,7 +225,10 @@ impl Objects {
 /// A number stays as it was written.
 #[inline]
 fn scalar(value: &str) -> serde_json::Result<Cow<'_, str>> {
-    match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    match value
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
         Some(text) if memchr::memchr(b'\\', text.as_bytes()).is_some() => {
             serde_json::from_str::<String>(value).map(Into::into)
         }

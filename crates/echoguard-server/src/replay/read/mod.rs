@@ -40,7 +40,11 @@ pub fn read(
     complain: &mut dyn FnMut(u64, &str),
 ) -> anyhow::Result<Reading> {
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(format.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+    decoder
+        .encoding(format.encoding)
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true);
     let mut input = BufReader::with_capacity(1 << 16, decoder.build(input));
 
     let (mut opening, mut lines) = (Vec::new(), Vec::new());
@@ -51,9 +55,14 @@ pub fn read(
         }
         lines.extend((!opening[start..].trim_ascii().is_empty()).then_some(start..opening.len()));
     }
-    let lines: Vec<_> = lines.into_iter().map(|line| opening[line].trim_ascii()).collect();
+    let lines: Vec<_> = lines
+        .into_iter()
+        .map(|line| opening[line].trim_ascii())
+        .collect();
     let mut collector = Collector::new(format, complain);
-    let Some(first) = lines.first() else { return collector.finish() };
+    let Some(first) = lines.first() else {
+        return collector.finish();
+    };
     ensure!(
         !first.starts_with(b"PK\x03\x04"),
         "it is a workbook or a zip archive; save it as CSV, or unpack it"
@@ -74,7 +83,11 @@ pub fn read(
         json::read_document(&opening, &mut collector)?;
     } else {
         let dialect = table::Dialect::of(&opening, &collector.columns);
-        table::read(opening[dialect.preamble_bytes..].chain(input), dialect, &mut collector)?;
+        table::read(
+            opening[dialect.preamble_bytes..].chain(input),
+            dialect,
+            &mut collector,
+        )?;
     }
     collector.finish()
 }

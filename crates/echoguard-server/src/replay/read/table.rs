@@ -20,16 +20,20 @@ pub struct Dialect {
 impl Dialect {
     /// The headings are the first line that has every column needed, under some delimiter.
     pub fn of(opening: &[u8], columns: &Columns<'_>) -> Self {
-        let first_end =
-            opening.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(opening.len());
+        let first_end = opening
+            .iter()
+            .position(|byte| b"\r\n".contains(byte))
+            .unwrap_or(opening.len());
         let line_end = if matches!(opening[first_end..], [b'\r', next, ..] if next != b'\n') {
             b'\r'
         } else {
             b'\n'
         };
         let (mut best, mut preamble_bytes) = (None, 0);
-        for (line, preamble_lines) in
-            opening.split_inclusive(|&byte| byte == line_end).zip(0..).take(OPENING_LINES)
+        for (line, preamble_lines) in opening
+            .split_inclusive(|&byte| byte == line_end)
+            .zip(0..)
+            .take(OPENING_LINES)
         {
             let text = String::from_utf8_lossy(line);
             for delimiter in *b",\t;|" {
@@ -37,16 +41,26 @@ impl Dialect {
                     .split(char::from(delimiter))
                     .map(|name| name.trim().trim_matches('"'))
                     .collect();
-                let dialect = Self { delimiter, line_end, preamble_bytes, preamble_lines };
+                let dialect = Self {
+                    delimiter,
+                    line_end,
+                    preamble_bytes,
+                    preamble_lines,
+                };
                 if columns.require(&names).is_ok() {
                     return dialect;
                 }
                 // Failing that, the error should list the likeliest headings.
                 let merit = (
-                    names.iter().filter(|name| !columns.uses(name).is_empty()).count(),
+                    names
+                        .iter()
+                        .filter(|name| !columns.uses(name).is_empty())
+                        .count(),
                     if preamble_lines == 0 { names.len() } else { 0 },
                 );
-                best = best.filter(|(most, _)| *most >= merit).or(Some((merit, dialect)));
+                best = best
+                    .filter(|(most, _)| *most >= merit)
+                    .or(Some((merit, dialect)));
             }
             preamble_bytes += line.len();
         }
@@ -68,11 +82,16 @@ pub fn read(
         .quoting(!collector.columns.0.no_quotes)
         .has_headers(false)
         .flexible(true);
-    let mut reader = builder.buffer_capacity(1 << 16).from_reader(input.chain(&line_end[..]));
+    let mut reader = builder
+        .buffer_capacity(1 << 16)
+        .from_reader(input.chain(&line_end[..]));
     let (mut bytes, mut uses) = (ByteRecord::new(), Vec::<(usize, Use)>::new());
     while reader.read_byte_record(&mut bytes)? {
         let breaks = memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64;
-        let (earliest, end) = (bytes.position().map_or(1, Position::line), reader.position());
+        let (earliest, end) = (
+            bytes.position().map_or(1, Position::line),
+            reader.position(),
+        );
         let line = if dialect.line_end == b'\n' {
             earliest.max(end.line() - 1 - breaks)
         } else {
@@ -105,10 +124,16 @@ pub fn read(
             collector.names = cells().map(Into::into).collect();
             collector.require_columns()?;
             uses.extend(cells().enumerate().flat_map(|(place, name)| {
-                collector.columns.uses(name).into_iter().map(move |it| (place, it))
+                collector
+                    .columns
+                    .uses(name)
+                    .into_iter()
+                    .map(move |it| (place, it))
             }));
         } else if record.len() > collector.names.len()
-            && cells().skip(collector.names.len()).any(|cell| !cell.trim().is_empty())
+            && cells()
+                .skip(collector.names.len())
+                .any(|cell| !cell.trim().is_empty())
         {
             let (found, expected) = (record.len(), collector.names.len());
             collector.reject(line, &format!("it has {found} columns, not {expected}; a text that holds the delimiter needs quotes"))?;
@@ -124,7 +149,12 @@ pub fn read(
                     row.offer(
                         it,
                         place,
-                        if it.0 == Field::Text { value } else { value.trim_ascii() }.into(),
+                        if it.0 == Field::Text {
+                            value
+                        } else {
+                            value.trim_ascii()
+                        }
+                        .into(),
                     )
                 });
             }
@@ -146,12 +176,17 @@ fn swallows_rows(
         .iter()
         .filter(|(_, (field, _))| *field == Field::Time)
         .min_by_key(|(_, (_, rank))| *rank);
-    record.iter().flat_map(|cell| cell.lines().skip(1)).any(|line| {
-        let cells: Vec<_> = line.split(char::from(dialect.delimiter)).collect();
-        let is_time = |&(place, _): &(usize, Use)| {
-            let own = record.get(place).unwrap_or_default();
-            cells.get(place).is_some_and(|cell| collector.times.is_like_the_others(cell, own))
-        };
-        cells.len() >= 3 && time.is_some_and(is_time)
-    })
+    record
+        .iter()
+        .flat_map(|cell| cell.lines().skip(1))
+        .any(|line| {
+            let cells: Vec<_> = line.split(char::from(dialect.delimiter)).collect();
+            let is_time = |&(place, _): &(usize, Use)| {
+                let own = record.get(place).unwrap_or_default();
+                cells
+                    .get(place)
+                    .is_some_and(|cell| collector.times.is_like_the_others(cell, own))
+            };
+            cells.len() >= 3 && time.is_some_and(is_time)
+        })
 }

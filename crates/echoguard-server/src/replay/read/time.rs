@@ -63,7 +63,11 @@ pub struct Times {
 
 impl Times {
     pub fn new(format: Option<TimeFormat>) -> Self {
-        Self { format, like_excel: (true, false), ..Self::default() }
+        Self {
+            format,
+            like_excel: (true, false),
+            ..Self::default()
+        }
     }
 
     /// `index` is the place that the entry takes in the log.
@@ -81,16 +85,19 @@ impl Times {
             Written::Certain(millis) => (millis, 0, None),
             Written::DayFirst(millis) => (millis, 0, Some(0)),
             Written::MonthFirst(millis) => (millis, 0, Some(1)),
-            Written::Either { day_first, month_first } => {
-                (day_first, month_first - day_first, Some(2))
-            }
+            Written::Either {
+                day_first,
+                month_first,
+            } => (day_first, month_first - day_first, Some(2)),
         };
         sample.map(|kind: usize| self.samples[kind].get_or_insert_with(|| reveal(text, 60)));
         if shift != self.shifts.last().map_or(0, |&(_, shift)| shift) {
             self.shifts.push((index, shift));
         }
         if self.like_excel.0 {
-            let decimals = text.split_once(['.', ',']).map_or(0, |(_, decimals)| decimals.len());
+            let decimals = text
+                .split_once(['.', ','])
+                .map_or(0, |(_, decimals)| decimals.len());
             self.like_excel = (
                 (36_000_000..60_000_000).contains(&millis) && !text.contains(':'),
                 self.like_excel.1 || decimals > 4,
@@ -118,38 +125,57 @@ impl Times {
         const UNFIT: &str = "does not fit --time-format";
         match &self.format {
             Some(TimeFormat::Pattern(pattern)) => {
-                return by_pattern(pattern, text).map(Written::Certain).map_err(|_| UNFIT);
+                return by_pattern(pattern, text)
+                    .map(Written::Certain)
+                    .map_err(|_| UNFIT);
             }
             Some(TimeFormat::Elapsed) => {
-                return written_time::parse_elapsed(text).map(Written::Certain).ok_or(UNFIT);
+                return written_time::parse_elapsed(text)
+                    .map(Written::Certain)
+                    .ok_or(UNFIT);
             }
             _ => {}
         }
-        let number = text
-            .parse()
-            .ok()
-            .or_else(|| text.contains(',').then(|| text.replace(',', ".").parse().ok())?);
+        let number = text.parse().ok().or_else(|| {
+            text.contains(',')
+                .then(|| text.replace(',', ".").parse().ok())?
+        });
         if let Some(number) =
             number.filter(|_| self.format.is_some() || !written_time::is_compact(text))
         {
             return self.count(number, text).map(Written::Certain);
         }
-        let problem = || if written_time::parse_elapsed(text).is_some() { SHORT } else { UNKNOWN };
-        Ok(match (written_time::parse(text).ok_or_else(problem)?, &self.format) {
-            (
-                Written::DayFirst(millis) | Written::Either { day_first: millis, .. },
-                Some(TimeFormat::DayFirst),
-            )
-            | (
-                Written::MonthFirst(millis) | Written::Either { month_first: millis, .. },
-                Some(TimeFormat::MonthFirst),
-            ) => Written::Certain(millis),
-            (Written::MonthFirst(_), Some(TimeFormat::DayFirst))
-            | (Written::DayFirst(_), Some(TimeFormat::MonthFirst)) => {
-                return Err(UNFIT);
+        let problem = || {
+            if written_time::parse_elapsed(text).is_some() {
+                SHORT
+            } else {
+                UNKNOWN
             }
-            (written, _) => written,
-        })
+        };
+        Ok(
+            match (written_time::parse(text).ok_or_else(problem)?, &self.format) {
+                (
+                    Written::DayFirst(millis)
+                    | Written::Either {
+                        day_first: millis, ..
+                    },
+                    Some(TimeFormat::DayFirst),
+                )
+                | (
+                    Written::MonthFirst(millis)
+                    | Written::Either {
+                        month_first: millis,
+                        ..
+                    },
+                    Some(TimeFormat::MonthFirst),
+                ) => Written::Certain(millis),
+                (Written::MonthFirst(_), Some(TimeFormat::DayFirst))
+                | (Written::DayFirst(_), Some(TimeFormat::MonthFirst)) => {
+                    return Err(UNFIT);
+                }
+                (written, _) => written,
+            },
+        )
     }
 
     /// Without a format the size tells the unit: in any other, the time would be before 1974.
@@ -165,8 +191,9 @@ impl Times {
             _ if number < 1e17 => number / 1e3,
             _ => number / 1e6,
         };
-        let millis =
-            Some(millis).filter(|millis| millis.is_finite()).map(|millis| millis.round() as i64);
+        let millis = Some(millis)
+            .filter(|millis| millis.is_finite())
+            .map(|millis| millis.round() as i64);
         millis
             .filter(|&millis| Timestamp::from_millisecond(millis).is_ok())
             .ok_or("is out of range")
@@ -187,10 +214,18 @@ impl Times {
                 bail!("day and month are ambiguous in the whole file, as in `{either}`; add {FLAG}")
             }
             [None, Some(_), _] => {
-                let ends = self.shifts.iter().skip(1).map(|&(start, _)| start).chain([log.len()]);
-                self.shifts.iter().zip(ends).for_each(|(&(start, shift), end)| {
-                    (start..end).for_each(|index| log.shift_time(index, shift))
-                });
+                let ends = self
+                    .shifts
+                    .iter()
+                    .skip(1)
+                    .map(|&(start, _)| start)
+                    .chain([log.len()]);
+                self.shifts
+                    .iter()
+                    .zip(ends)
+                    .for_each(|(&(start, shift), end)| {
+                        (start..end).for_each(|index| log.shift_time(index, shift))
+                    });
             }
             _ => {}
         }

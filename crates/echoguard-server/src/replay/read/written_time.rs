@@ -4,8 +4,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
 const HOUR: i64 = 3_600_000;
 /// Before noon, and after it.
 const HALVES: [&str; 2] = ["am 上午 凌晨 早上 午前 오전", "pm 下午 晚上 午後 오후"];
@@ -37,7 +38,10 @@ pub fn without_clock(text: &str) -> &str {
 pub fn parse_elapsed(text: &str) -> Option<i64> {
     let clock = text.trim_start_matches('-');
     let add = |sum: f64, part: &str| Some(sum * 60.0 + part.parse::<f64>().ok()?);
-    let seconds = clock.splitn(3, ':').try_fold(0.0, add).filter(|it| (0.0..1e9).contains(it))?;
+    let seconds = clock
+        .splitn(3, ':')
+        .try_fold(0.0, add)
+        .filter(|it| (0.0..1e9).contains(it))?;
     Some((seconds * if clock == text { 1e3 } else { -1e3 }).round() as i64)
 }
 
@@ -61,7 +65,8 @@ pub fn parse(text: &str) -> Option<Written> {
     let text = text.trim_matches(['[', ']']).to_ascii_lowercase();
     let (date, rest) = split_at_clock(&text)?;
     let (clock, zone) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(rest.len()),
+        rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c))
+            .unwrap_or(rest.len()),
     );
     let half = half_of_day(date, zone)?;
     let time = time_of_day(clock, half, date.is_empty())? - offset(zone)?;
@@ -71,7 +76,12 @@ pub fn parse(text: &str) -> Option<Written> {
 
     let on = |year: &str, month: i8, day: &str| {
         let year = year.parse::<i16>().ok()? + if year.len() == 2 { 2000 } else { 0 };
-        Some(millis(Date::new(year, month, day.parse().ok()?).ok()?.into(), Offset::UTC)? + time)
+        Some(
+            millis(
+                Date::new(year, month, day.parse().ok()?).ok()?.into(),
+                Offset::UTC,
+            )? + time,
+        )
     };
     let mut numbers: Vec<_> = digit_runs(date).collect();
     // As in `Sat Jan 17 12:58:00 2026`.
@@ -79,7 +89,10 @@ pub fn parse(text: &str) -> Option<Written> {
         zone.split_whitespace()
             .filter(|word| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit())),
     );
-    let named = MONTHS.iter().position(|month| date.contains(month)).map(|index| index as i8 + 1);
+    let named = MONTHS
+        .iter()
+        .position(|month| date.contains(month))
+        .map(|index| index as i8 + 1);
     match (named, &numbers[..]) {
         (Some(month), &[year, day]) if year.len() == 4 => {
             on(year, month, day).map(Written::Certain)
@@ -97,12 +110,13 @@ pub fn parse(text: &str) -> Option<Written> {
             (Some(day_first), Some(month_first)) if day_first == month_first => {
                 Some(Written::Certain(day_first))
             }
-            (Some(day_first), Some(month_first)) => {
-                Some(Written::Either { day_first, month_first })
-            }
-            (day_first, month_first) => {
-                day_first.map(Written::DayFirst).or(month_first.map(Written::MonthFirst))
-            }
+            (Some(day_first), Some(month_first)) => Some(Written::Either {
+                day_first,
+                month_first,
+            }),
+            (day_first, month_first) => day_first
+                .map(Written::DayFirst)
+                .or(month_first.map(Written::MonthFirst)),
         },
         _ => None,
     }
@@ -111,15 +125,22 @@ pub fn parse(text: &str) -> Option<Written> {
 /// Looks on both sides of the clock. Fails on a word that is not known, since it might mean the
 /// afternoon.
 fn half_of_day(date: &str, zone: &str) -> Option<Option<usize>> {
-    let before = date.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+    let before = date
+        .rsplit(|c: char| c.is_ascii_digit())
+        .next()
+        .unwrap_or_default();
     let mut half = None;
     for (part, is_zone) in [(before, false), (zone, true)] {
         let outside_brackets: String = part.split(['(', ')']).step_by(2).collect();
         // Spanish has `p. m.`.
-        let letters =
-            outside_brackets.replace(char::is_whitespace, " ").replace(". m", "m").replace('.', "");
+        let letters = outside_brackets
+            .replace(char::is_whitespace, " ")
+            .replace(". m", "m")
+            .replace('.', "");
         for word in letters.split(|c: char| !c.is_alphabetic() || DAYS.contains(c)) {
-            let marked = HALVES.iter().position(|marks| marks.split(' ').any(|mark| mark == word));
+            let marked = HALVES
+                .iter()
+                .position(|marks| marks.split(' ').any(|mark| mark == word));
             let is_name = word.is_ascii() && !(is_zone && word.len() == 2);
             half = half.or(marked);
             (marked.is_some() || is_name).then_some(())?;
@@ -133,7 +154,8 @@ fn millis(time: DateTime, offset: Offset) -> Option<i64> {
 }
 
 fn digit_runs(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty())
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter(|run| !run.is_empty())
 }
 
 /// The clock starts with the digits before the first colon.
@@ -145,13 +167,18 @@ fn split_at_clock(text: &str) -> Option<(&str, &str)> {
 /// With no date it may be an offset into a recording, and then `12:58` could be hours or minutes.
 fn time_of_day(clock: &str, half: Option<usize>, is_alone: bool) -> Option<i64> {
     let mut parts = clock.trim_end_matches(['.', ',']).splitn(3, ':');
-    let (hour, minute) = (parts.next()?.parse::<u16>().ok()?, parts.next()?.parse::<u8>().ok()?);
+    let (hour, minute) = (
+        parts.next()?.parse::<u16>().ok()?,
+        parts.next()?.parse::<u8>().ok()?,
+    );
     let seconds: f64 = match parts.next() {
         Some(seconds) => seconds.replace([',', ':'], ".").parse().ok()?,
         None if is_alone && half.is_none() => return None,
         None => 0.0,
     };
-    let hour = half.filter(|_| hour <= 12).map_or(hour, |half| hour % 12 + 12 * half as u16);
+    let hour = half
+        .filter(|_| hour <= 12)
+        .map_or(hour, |half| hour % 12 + 12 * half as u16);
     let fits = (hour < 24 || is_alone) && minute < 60 && seconds < 61.0;
     fits.then(|| {
         i64::from(hour) * HOUR + i64::from(minute) * 60_000 + (seconds * 1000.0).round() as i64
@@ -161,8 +188,10 @@ fn time_of_day(clock: &str, half: Option<usize>, is_alone: bool) -> Option<i64> 
 /// Such as `+08:00`, `-0500`, `utc+8` or `cest`.
 fn offset(zone: &str) -> Option<i64> {
     let Some(at) = zone.find(['+', '-']) else {
-        let is_named =
-            |known: &&str| zone.split(' ').any(|word| known.split(['+', '-']).next() == Some(word));
+        let is_named = |known: &&str| {
+            zone.split(' ')
+                .any(|word| known.split(['+', '-']).next() == Some(word))
+        };
         return ZONES.split(' ').find(is_named).map_or(Some(0), offset);
     };
     let digits: String = zone[at + 1..]
@@ -171,9 +200,16 @@ fn offset(zone: &str) -> Option<i64> {
         .filter(|&c| c != ':')
         .collect();
     let number = i64::from(digits.parse::<u16>().ok()?);
-    let size =
-        if digits.len() > 2 { number / 100 * HOUR + number % 100 * 60_000 } else { number * HOUR };
-    Some(if zone[at..].starts_with('-') { -size } else { size })
+    let size = if digits.len() > 2 {
+        number / 100 * HOUR + number % 100 * 60_000
+    } else {
+        number * HOUR
+    };
+    Some(if zone[at..].starts_with('-') {
+        -size
+    } else {
+        size
+    })
 }
 
 #[cfg(test)]
@@ -208,18 +244,28 @@ mod tests {
             "2026-01-17 13:58:00 CET",
             "2026-01-17 8:58 AM EDT",
         ] {
-            assert_eq!(parse(text), Some(Written::Certain(1_768_654_680_000)), "{text}");
+            assert_eq!(
+                parse(text),
+                Some(Written::Certain(1_768_654_680_000)),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn slashes_leave_the_order_open() {
-        assert_eq!(parse("17/01/2026 12:58"), Some(Written::DayFirst(1_768_654_680_000)));
+        assert_eq!(
+            parse("17/01/2026 12:58"),
+            Some(Written::DayFirst(1_768_654_680_000))
+        );
         assert_eq!(
             parse("1/17/26, 12:58\u{202f}AM"),
             Some(Written::MonthFirst(1_768_654_680_000 - 12 * HOUR))
         );
-        assert!(matches!(parse("01/02/2026 12:58"), Some(Written::Either { .. })));
+        assert!(matches!(
+            parse("01/02/2026 12:58"),
+            Some(Written::Either { .. })
+        ));
     }
 
     #[test]

@@ -24,12 +24,17 @@ impl MemoryStore {
     pub fn prepare(&self, lone: &Lone<'_>) -> Prepared {
         // Nearly all text is plain, and scanning it is free while each round of the hash waits for the last.
         let mut scan = Scan::START;
-        let mut subject = self.secret.text(&lone.sender, lone.text, |word| scan.add(word));
+        let mut subject = self
+            .secret
+            .text(&lone.sender, lone.text, |word| scan.add(word));
         self.prefetch(subject);
         if !lone.is_exact && !scan.proves_plain(lone.text) {
             subject = self.digest_visible(lone.sender, lone.text);
         }
-        Prepared { subject, window_ms: lone.claim.window_ms }
+        Prepared {
+            subject,
+            window_ms: lone.claim.window_ms,
+        }
     }
 
     #[inline(never)]
@@ -60,25 +65,57 @@ impl MemoryStore {
     pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
         let (subject, now) = (self.secret.subject(plan), self.now());
         self.prefetch(subject);
-        let by_sender =
-            plan.hold.is_some() || plan.claims.iter().any(|claim| claim.scope != Scope::Subject);
-        let sender = if by_sender { self.secret.sender(&plan.sender) } else { subject };
+        let by_sender = plan.hold.is_some()
+            || plan
+                .claims
+                .iter()
+                .any(|claim| claim.scope != Scope::Subject);
+        let sender = if by_sender {
+            self.secret.sender(&plan.sender)
+        } else {
+            subject
+        };
         self.prefetch(sender);
-        let stamp = Stamp { mark: subject.key, id: self.secret.id(plan.id), sender: sender.key };
+        let stamp = Stamp {
+            mark: subject.key,
+            id: self.secret.id(plan.id),
+            sender: sender.key,
+        };
         let in_crowd = plan.claims.iter().any(|claim| claim.scope == Scope::Crowd);
-        let crowd = if in_crowd { self.secret.crowd(plan) } else { subject };
+        let crowd = if in_crowd {
+            self.secret.crowd(plan)
+        } else {
+            subject
+        };
         // In the order of `Scope`.
-        let keys = [subject, sender, Digest { key: !sender.key, ..sender }, crowd];
+        let keys = [
+            subject,
+            sender,
+            Digest {
+                key: !sender.key,
+                ..sender
+            },
+            crowd,
+        ];
 
         let mut locked = Locked::new(self, [subject.shard, sender.shard, crowd.shard], now);
-        let mut step = Step { plan, keys, stamp, budget: self.budget, locked: &mut locked };
+        let mut step = Step {
+            plan,
+            keys,
+            stamp,
+            budget: self.budget,
+            locked: &mut locked,
+        };
         let mut outcome = Outcome::default();
         match action {
             Action::Check | Action::Look => step.decide(action == Action::Check, &mut outcome),
             Action::Record(age) => step.record(age, &outcome),
             Action::Release => step.release(),
         }
-        outcome.degraded = locked.shards.iter().any(|(_, shard)| shard.degraded_until > locked.now);
+        outcome.degraded = locked
+            .shards
+            .iter()
+            .any(|(_, shard)| shard.degraded_until > locked.now);
         outcome
     }
 }
@@ -102,13 +139,19 @@ impl<'s> Locked<'s> {
                 shards.push((index, shard));
             }
         }
-        shards.iter_mut().for_each(|(_, shard)| _ = shard.advance(now));
+        shards
+            .iter_mut()
+            .for_each(|(_, shard)| _ = shard.advance(now));
         Self { shards, now }
     }
 
     #[inline]
     fn shard(&mut self, digest: &Digest) -> &mut Shard {
-        let before = self.shards.iter().filter(|(index, _)| *index < digest.shard).count();
+        let before = self
+            .shards
+            .iter()
+            .filter(|(index, _)| *index < digest.shard)
+            .count();
         &mut self.shards[before].1
     }
 }
@@ -184,8 +227,14 @@ impl Step<'_, '_> {
                 } else {
                     None
                 };
-                let entry = Entry { end: now + claim.window_ms - age, stamp: self.stamp, sketch };
-                self.locked.shard(digest).record(digest.key, claim, entry, now, self.budget);
+                let entry = Entry {
+                    end: now + claim.window_ms - age,
+                    stamp: self.stamp,
+                    sketch,
+                };
+                self.locked
+                    .shard(digest)
+                    .record(digest.key, claim, entry, now, self.budget);
             }
         }
     }
@@ -194,7 +243,9 @@ impl Step<'_, '_> {
         let now = self.locked.now;
         for claim in &self.plan.claims {
             let digest = &self.keys[claim.scope as usize];
-            self.locked.shard(digest).release(digest.key, claim, &self.stamp, now);
+            self.locked
+                .shard(digest)
+                .release(digest.key, claim, &self.stamp, now);
         }
     }
 }

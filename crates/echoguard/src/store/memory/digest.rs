@@ -51,7 +51,11 @@ impl Secret {
     }
 
     pub fn subject(&self, plan: &Plan<'_>) -> Digest {
-        let domain = if plan.is_attachment { Domain::Attachment } else { Domain::Text };
+        let domain = if plan.is_attachment {
+            Domain::Attachment
+        } else {
+            Domain::Text
+        };
         self.digest(domain, &plan.sender, &plan.subject)
     }
 
@@ -60,13 +64,28 @@ impl Secret {
     }
 
     pub fn crowd(&self, plan: &Plan<'_>) -> Digest {
-        self.digest(Domain::Crowd, &Sender { nick: "", ..plan.sender }, plan.shared_text())
+        self.digest(
+            Domain::Crowd,
+            &Sender {
+                nick: "",
+                ..plan.sender
+            },
+            plan.shared_text(),
+        )
     }
 
     /// 0 stands for no id.
     pub fn id(&self, id: &str) -> u64 {
-        let nobody = Sender { namespace: "", room: "", nick: "" };
-        if id.is_empty() { 0 } else { self.digest(Domain::Id, &nobody, id).key.max(1) }
+        let nobody = Sender {
+            namespace: "",
+            room: "",
+            nick: "",
+        };
+        if id.is_empty() {
+            0
+        } else {
+            self.digest(Domain::Id, &nobody, id).key.max(1)
+        }
     }
 
     fn digest(&self, domain: Domain, sender: &Sender<'_>, text: &str) -> Digest {
@@ -81,7 +100,11 @@ impl Secret {
         text: &str,
         mut watch: impl FnMut(u64),
     ) -> Digest {
-        let Sender { namespace, room, nick } = sender;
+        let Sender {
+            namespace,
+            room,
+            nick,
+        } = sender;
         let mut hasher = SipHasher13::new_with_key(&self.0);
         words::for_each(text.as_bytes(), |word| {
             hasher.write_u64(word);
@@ -96,6 +119,9 @@ impl Secret {
         hasher.write_u16((namespace.len() << 9 | room.len()) as u16);
         hasher.write_u8(domain as u8);
         let hash = hasher.finish128();
-        Digest { shard: hash.h2 as usize % SHARDS, key: hash.h1 }
+        Digest {
+            shard: hash.h2 as usize % SHARDS,
+            key: hash.h1,
+        }
     }
 }

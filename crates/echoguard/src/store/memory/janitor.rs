@@ -17,7 +17,9 @@ pub(super) fn watch(store: &Arc<MemoryStore>) {
     STORES.lock().push(Arc::downgrade(store));
     STARTED.call_once(|| {
         // Without a thread, writes still reclaim what has ended.
-        let _ = std::thread::Builder::new().name("echoguard-janitor".into()).spawn(run);
+        let _ = std::thread::Builder::new()
+            .name("echoguard-janitor".into())
+            .spawn(run);
     });
 }
 
@@ -28,6 +30,9 @@ fn run() {
         stores.retain(|store| store.strong_count() > 0);
         let round = stores.clone();
         drop(stores);
-        round.iter().filter_map(Weak::upgrade).for_each(|store| store.sweep());
+        round
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|store| store.sweep());
     }
 }

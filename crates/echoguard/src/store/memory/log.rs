@@ -47,7 +47,11 @@ impl Log {
         let mut senders = hashbrown::HashSet::new();
         let mut counted = self.newest_first(now).filter(|entry| match claim.scope {
             Scope::Subject | Scope::Sender => true,
-            Scope::Near => entry.sketch.as_deref().zip(sketch).is_some_and(|(a, b)| a.is_near(b)),
+            Scope::Near => entry
+                .sketch
+                .as_deref()
+                .zip(sketch)
+                .is_some_and(|(a, b)| a.is_near(b)),
             Scope::Crowd => {
                 entry.stamp.sender != stamp.sender && senders.insert(entry.stamp.sender)
             }
@@ -78,7 +82,8 @@ impl Log {
             }
             self.0.remove(0);
         }
-        self.0.insert(self.0.partition_point(|old| old.end <= entry.end), entry);
+        self.0
+            .insert(self.0.partition_point(|old| old.end <= entry.end), entry);
     }
 
     /// Removes the message's newest entry: that of its id, if it has one.
@@ -104,12 +109,23 @@ impl Record for Log {
     }
 
     fn heap_bytes(&self) -> usize {
-        let entries = if self.0.spilled() { self.0.capacity() * size_of::<Entry>() } else { 0 };
+        let entries = if self.0.spilled() {
+            self.0.capacity() * size_of::<Entry>()
+        } else {
+            0
+        };
         let sketched = self.0.first().is_some_and(|entry| entry.sketch.is_some());
-        entries + if sketched { self.0.len() * size_of::<Sketch>() } else { 0 }
+        entries
+            + if sketched {
+                self.0.len() * size_of::<Sketch>()
+            } else {
+                0
+            }
     }
 
     fn shift(&mut self, shift: impl Fn(u64) -> u64) {
-        self.0.iter_mut().for_each(|entry| entry.end = shift(entry.end));
+        self.0
+            .iter_mut()
+            .for_each(|entry| entry.end = shift(entry.end));
     }
 }

@@ -50,7 +50,10 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         // At most 43 million windows, which keeps a digest collision under 1 in 10^12 checks.
-        Self { clock: None, max_bytes: 512 << 20 }
+        Self {
+            clock: None,
+            max_bytes: 512 << 20,
+        }
     }
 }
 
@@ -78,7 +81,9 @@ impl MemoryStore {
         }
         let shards: Box<[Slot]> = (0..SHARDS).map(|_| Slot::default()).collect();
         Ok(Self {
-            shards: shards.try_into().unwrap_or_else(|_| unreachable!("there are SHARDS of them")),
+            shards: shards
+                .try_into()
+                .unwrap_or_else(|_| unreachable!("there are SHARDS of them")),
             hints: std::array::from_fn(|_| Hint::default()),
             secret,
             clock: Clock::new(settings.clock),
@@ -135,14 +140,21 @@ impl MemoryStore {
     pub fn held(&self, namespace: &str, room: &str) -> Vec<Muted> {
         let mut held = Vec::new();
         for (shard, now) in self.each_shard() {
-            let standings =
-                shard.extras().into_iter().flat_map(|extras| extras.standings.open(now));
-            held.extend(standings.filter(|(_, standing)| standing.held_until > now).filter_map(
-                |(_, standing)| {
-                    let remaining = Duration::from_millis(standing.held_until - now);
-                    Some(Muted { nick: standing.nick_in(namespace, room)?.to_owned(), remaining })
-                },
-            ));
+            let standings = shard
+                .extras()
+                .into_iter()
+                .flat_map(|extras| extras.standings.open(now));
+            held.extend(
+                standings
+                    .filter(|(_, standing)| standing.held_until > now)
+                    .filter_map(|(_, standing)| {
+                        let remaining = Duration::from_millis(standing.held_until - now);
+                        Some(Muted {
+                            nick: standing.nick_in(namespace, room)?.to_owned(),
+                            remaining,
+                        })
+                    }),
+            );
         }
         held.sort();
         held
@@ -160,6 +172,7 @@ impl MemoryStore {
     }
 
     fn sweep(&self) {
-        self.each_shard().for_each(|(mut shard, now)| shard.sweep(now));
+        self.each_shard()
+            .for_each(|(mut shard, now)| shard.sweep(now));
     }
 }

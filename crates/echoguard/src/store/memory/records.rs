@@ -23,7 +23,9 @@ impl<R: Record> Records<R> {
         if self.table.is_empty() {
             return None;
         }
-        self.table.find(key, |(stored, _)| *stored == key).map(|(_, record)| record)
+        self.table
+            .find(key, |(stored, _)| *stored == key)
+            .map(|(_, record)| record)
     }
 
     /// Changes the key's record, which starts out as the default.
@@ -33,7 +35,9 @@ impl<R: Record> Records<R> {
             // Room for half as many again, so that sweeps stay rare.
             self.table.reserve(self.table.len() / 2, |(key, _)| *key);
         }
-        let slot = self.table.entry(key, |(stored, _)| *stored == key, |(key, _)| *key);
+        let slot = self
+            .table
+            .entry(key, |(stored, _)| *stored == key, |(key, _)| *key);
         let (_, record) = slot.or_insert_with(|| (key, R::default())).into_mut();
         self.heap_bytes -= record.heap_bytes();
         change(record);
@@ -51,11 +55,14 @@ impl<R: Record> Records<R> {
 
     /// Gives back the memory beyond what `headroom` times the present records would need.
     pub fn shrink(&mut self, headroom: usize) {
-        self.table.shrink_to(self.table.len() * headroom, |(key, _)| *key);
+        self.table
+            .shrink_to(self.table.len() * headroom, |(key, _)| *key);
     }
 
     pub fn open(&self, now: u64) -> impl Iterator<Item = &(u64, R)> {
-        self.table.iter().filter(move |(_, record)| record.end() > now)
+        self.table
+            .iter()
+            .filter(move |(_, record)| record.end() > now)
     }
 
     pub fn bytes(&self) -> usize {

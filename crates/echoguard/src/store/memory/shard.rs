@@ -102,7 +102,10 @@ impl Shard {
             }
             earlier = (end > now).then_some(Entry {
                 end,
-                stamp: Stamp { id: 0, ..entry.stamp },
+                stamp: Stamp {
+                    id: 0,
+                    ..entry.stamp
+                },
                 sketch: None,
             });
         }
@@ -117,7 +120,9 @@ impl Shard {
 
     pub fn release(&mut self, key: u64, claim: &Claim, stamp: &Stamp, now: u64) {
         if self.log(key).is_some() {
-            self.extras_mut().logs.update(key, now, |log| log.release(stamp, now));
+            self.extras_mut()
+                .logs
+                .update(key, now, |log| log.release(stamp, now));
         } else if claim.scope == Scope::Subject && stamp.id == 0 {
             self.table.take(key);
             self.writes = self.writes.wrapping_add(1);
@@ -137,11 +142,16 @@ impl Shard {
 
     pub fn bytes(&self) -> usize {
         self.table.bytes()
-            + self.extras().map_or(0, |extras| extras.logs.bytes() + extras.standings.bytes())
+            + self
+                .extras()
+                .map_or(0, |extras| extras.logs.bytes() + extras.standings.bytes())
     }
 
     pub fn count(&self, now: u64) -> usize {
-        let logs = self.extras().into_iter().flat_map(|extras| extras.logs.open(now));
+        let logs = self
+            .extras()
+            .into_iter()
+            .flat_map(|extras| extras.logs.open(now));
         self.table.count(now) + logs.map(|(_, log)| log.count(now)).sum::<usize>()
     }
 
@@ -182,7 +192,12 @@ impl Shard {
         let mut ends: Vec<u64> = self.table.open(now).map(|(_, end)| end).collect();
         if let Some(extras) = self.extras() {
             ends.extend(extras.logs.open(now).map(|(_, log)| log.end()));
-            ends.extend(extras.standings.open(now).map(|(_, standing)| standing.end()));
+            ends.extend(
+                extras
+                    .standings
+                    .open(now)
+                    .map(|(_, standing)| standing.end()),
+            );
         }
         if ends.is_empty() {
             return false;

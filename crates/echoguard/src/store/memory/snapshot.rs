@@ -38,8 +38,11 @@ impl MemoryStore {
     pub fn save(&self, mut out: impl Write) -> io::Result<()> {
         out.write_all(MAGIC)?;
         write_frame(&mut out, &VERSION)?;
-        let header =
-            Header { key: self.secret.key(), store_time: self.now(), wall_time: self.clock.wall() };
+        let header = Header {
+            key: self.secret.key(),
+            store_time: self.now(),
+            wall_time: self.clock.wall(),
+        };
         write_frame(&mut out, &header)?;
         for (shard, now) in self.each_shard() {
             let (table, mut image) = (shard.table.clone(), Image::default());
@@ -48,7 +51,9 @@ impl MemoryStore {
                 image.standings.extend(extras.standings.open(now).cloned());
             }
             drop(shard);
-            image.windows.extend(table.open(now).map(|(key, end)| (key.to_le_bytes(), end)));
+            image
+                .windows
+                .extend(table.open(now).map(|(key, end)| (key.to_le_bytes(), end)));
             write_frame(&mut out, &image)?;
         }
         out.flush()
@@ -66,8 +71,9 @@ impl MemoryStore {
         let header: Header = read_frame(&mut input)?;
         let store = Self::empty(settings, Secret::from_key(&header.key))?;
         let now = store.now();
-        let then =
-            header.store_time.saturating_add(store.clock.wall().saturating_sub(header.wall_time));
+        let then = header
+            .store_time
+            .saturating_add(store.clock.wall().saturating_sub(header.wall_time));
         let shift = |time: u64| now.saturating_add(time.saturating_sub(then));
 
         for index in 0..SHARDS {
@@ -84,7 +90,12 @@ impl MemoryStore {
             }
             if !image.logs.is_empty() || !image.standings.is_empty() {
                 load(&mut shard.extras_mut().logs, image.logs, now, shift);
-                load(&mut shard.extras_mut().standings, image.standings, now, shift);
+                load(
+                    &mut shard.extras_mut().standings,
+                    image.standings,
+                    now,
+                    shift,
+                );
             }
             shard.keep_within(store.budget, now);
         }
@@ -106,7 +117,11 @@ fn load<R: Record>(
 
 fn write_frame(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
-    out.write_all(&u32::try_from(bytes.len()).map_err(io::Error::other)?.to_le_bytes())?;
+    out.write_all(
+        &u32::try_from(bytes.len())
+            .map_err(io::Error::other)?
+            .to_le_bytes(),
+    )?;
     out.write_all(&crc32fast::hash(&bytes).to_le_bytes())?;
     out.write_all(&bytes)
 }
@@ -116,7 +131,10 @@ fn read_frame<T: DeserializeOwned>(input: &mut impl Read) -> Result<T, Error> {
     let checksum = u32::from_le_bytes(read_array(input)?);
     // Grows with what is really there, whatever a damaged length claims.
     let mut bytes = Vec::new();
-    input.take(length.into()).read_to_end(&mut bytes).map_err(damaged)?;
+    input
+        .take(length.into())
+        .read_to_end(&mut bytes)
+        .map_err(damaged)?;
     if crc32fast::hash(&bytes) != checksum {
         return Err(damaged("a checksum does not match"));
     }
@@ -125,10 +143,12 @@ fn read_frame<T: DeserializeOwned>(input: &mut impl Read) -> Result<T, Error> {
 
 fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
-    input.read_exact(&mut bytes).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
-        _ => damaged(error),
-    })?;
+    input
+        .read_exact(&mut bytes)
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
+            _ => damaged(error),
+        })?;
     Ok(bytes)
 }
 

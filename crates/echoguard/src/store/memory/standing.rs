@@ -52,28 +52,46 @@ impl Standing {
 
     pub fn hold_until(&mut self, until: u64, sender: &Sender<'_>) {
         self.held_until = until;
-        self.who = Some(Box::new([sender.namespace, sender.room, sender.nick].map(str::to_owned)));
+        self.who = Some(Box::new(
+            [sender.namespace, sender.room, sender.nick].map(str::to_owned),
+        ));
     }
 
     pub fn nick_in(&self, namespace: &str, room: &str) -> Option<&str> {
-        self.who.as_deref().filter(|who| who[0] == namespace && who[1] == room).map(|who| &*who[2])
+        self.who
+            .as_deref()
+            .filter(|who| who[0] == namespace && who[1] == room)
+            .map(|who| &*who[2])
     }
 }
 
 impl Record for Standing {
     fn end(&self) -> u64 {
         let last_strike = self.strikes.iter().copied().max().unwrap_or(0);
-        self.held_until.max(self.trial_until).max(self.level_until).max(last_strike)
+        self.held_until
+            .max(self.trial_until)
+            .max(self.level_until)
+            .max(last_strike)
     }
 
     fn heap_bytes(&self) -> usize {
-        let names =
-            self.who.iter().flat_map(|who| who.iter()).map(|name| size_of::<String>() + name.len());
+        let names = self
+            .who
+            .iter()
+            .flat_map(|who| who.iter())
+            .map(|name| size_of::<String>() + name.len());
         self.strikes.capacity() * size_of::<u64>() + names.sum::<usize>()
     }
 
     fn shift(&mut self, shift: impl Fn(u64) -> u64) {
-        let times = [&mut self.held_until, &mut self.trial_until, &mut self.level_until];
-        times.into_iter().chain(&mut self.strikes).for_each(|time| *time = shift(*time));
+        let times = [
+            &mut self.held_until,
+            &mut self.trial_until,
+            &mut self.level_until,
+        ];
+        times
+            .into_iter()
+            .chain(&mut self.strikes)
+            .for_each(|time| *time = shift(*time));
     }
 }

@@ -66,7 +66,11 @@ impl Table {
             if slot.is_some() || usize::from(bucket.len) < SLOTS {
                 return (index, slot);
             }
-            index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
+            index = if index + 1 == self.buckets.len() {
+                0
+            } else {
+                index + 1
+            };
         }
     }
 
@@ -116,7 +120,9 @@ impl Table {
         if self.buckets.is_empty() {
             return 0;
         }
-        let (index, Some(slot)) = self.probe(key) else { return 0 };
+        let (index, Some(slot)) = self.probe(key) else {
+            return 0;
+        };
         let end = self.base + self.buckets[index].end(slot);
         self.buckets[index].put(slot, key, 0);
         end
@@ -135,7 +141,11 @@ impl Table {
 
     pub fn count(&self, now: u64) -> usize {
         let elapsed = now.saturating_sub(self.base);
-        let open = |bucket: &Bucket| (0..SLOTS).filter(|&slot| bucket.end(slot) > elapsed).count();
+        let open = |bucket: &Bucket| {
+            (0..SLOTS)
+                .filter(|&slot| bucket.end(slot) > elapsed)
+                .count()
+        };
         self.buckets.iter().map(open).sum()
     }
 
@@ -154,9 +164,16 @@ impl Table {
     pub fn rebuild(&mut self, now: u64, extra: usize) {
         let open = self.count(now);
         // Shards fill in step. Uneven sizes keep them from all being at their emptiest at once.
-        let dice = self.buckets.first().map_or(0, |bucket| (bucket.keys[0] >> 8) as usize % 16);
+        let dice = self
+            .buckets
+            .first()
+            .map_or(0, |bucket| (bucket.keys[0] >> 8) as usize % 16);
         let buckets = ((open + extra) * 100).div_ceil(SLOTS * (54 + dice));
-        let buckets = if buckets == 0 { 0 } else { buckets.max(MIN_BUCKETS) };
+        let buckets = if buckets == 0 {
+            0
+        } else {
+            buckets.max(MIN_BUCKETS)
+        };
         let mut new = Self {
             buckets: vec![Bucket::default(); buckets].into(),
             room: buckets * SLOTS * MAX_LOAD / 100 - open,
@@ -177,7 +194,11 @@ impl Table {
     fn push(&mut self, key: u64, end: u64) {
         let mut index = home(key, self.buckets.len());
         while usize::from(self.buckets[index].len) >= SLOTS {
-            index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
+            index = if index + 1 == self.buckets.len() {
+                0
+            } else {
+                index + 1
+            };
         }
         let bucket = &mut self.buckets[index];
         bucket.put(bucket.len.into(), key, end);

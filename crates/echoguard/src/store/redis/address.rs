@@ -31,7 +31,11 @@ pub(super) enum Topology {
     Single(Node),
     Unix(PathBuf),
     Cluster(Vec<Node>),
-    Sentinel { sentinels: Vec<Node>, name: String, login: Login },
+    Sentinel {
+        sentinels: Vec<Node>,
+        name: String,
+        login: Login,
+    },
 }
 
 pub(super) type Node = (String, u16);
@@ -46,7 +50,10 @@ impl Address {
     /// Trusts the certificate authorities in this PEM text instead of the system's.
     #[must_use]
     pub fn with_ca(self, pem: Vec<u8>) -> Self {
-        Self { ca: Some(pem), ..self }
+        Self {
+            ca: Some(pem),
+            ..self
+        }
     }
 
     /// Whether keys must carry hash tags.
@@ -84,9 +91,14 @@ impl FromStr for Address {
             url.split_once("://").unwrap_or_default()
         };
         let (transport, kind) = scheme.split_once('+').unwrap_or((scheme, ""));
-        let (userinfo, rest) =
-            rest.rsplit_once('@').filter(|_| !rest.starts_with('/')).unwrap_or(("", rest));
-        if userinfo.split_once('?').is_some_and(|(_, query)| query.contains('=')) {
+        let (userinfo, rest) = rest
+            .rsplit_once('@')
+            .filter(|_| !rest.starts_with('/'))
+            .unwrap_or(("", rest));
+        if userinfo
+            .split_once('?')
+            .is_some_and(|(_, query)| query.contains('='))
+        {
             return Err(malformed(
                 "has an @ after its options; in a password, write @ as %40 and ? as %3F",
             ));
@@ -95,7 +107,10 @@ impl FromStr for Address {
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
 
-        let mut login = Login { user: decoded(user), password: decoded(password) };
+        let mut login = Login {
+            user: decoded(user),
+            password: decoded(password),
+        };
         let (mut sentinel_login, mut db) = (Login::default(), "");
         for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=').unwrap_or_default() {
@@ -120,9 +135,10 @@ impl FromStr for Address {
         }
 
         let (topology, path_db) = match (transport, kind) {
-            ("unix", "") | ("redis", "unix") => {
-                (Topology::Unix(decoded(place).unwrap_or_default().into()), "")
-            }
+            ("unix", "") | ("redis", "unix") => (
+                Topology::Unix(decoded(place).unwrap_or_default().into()),
+                "",
+            ),
             ("redis" | "rediss", "") => (Topology::Single(node(hosts, 6379)?), path),
             ("redis" | "rediss", "cluster") => (Topology::Cluster(nodes(hosts, 6379)?), path),
             ("redis" | "rediss", "sentinel") => {
@@ -147,13 +163,26 @@ impl FromStr for Address {
                 ));
             }
         };
-        let db = [path_db, db].into_iter().find(|db| !db.is_empty()).unwrap_or("0");
-        let db =
-            db.parse::<u16>().map_err(|_| malformed("has a database that is not a number"))?.into();
+        let db = [path_db, db]
+            .into_iter()
+            .find(|db| !db.is_empty())
+            .unwrap_or("0");
+        let db = db
+            .parse::<u16>()
+            .map_err(|_| malformed("has a database that is not a number"))?
+            .into();
         if db != 0 && matches!(topology, Topology::Cluster(_)) {
-            return Err(malformed("names a database, but a Cluster has only database 0"));
+            return Err(malformed(
+                "names a database, but a Cluster has only database 0",
+            ));
         }
-        Ok(Self { topology, tls: transport == "rediss", login, db, ca: None })
+        Ok(Self {
+            topology,
+            tls: transport == "rediss",
+            login,
+            db,
+            ca: None,
+        })
     }
 }
 
@@ -162,14 +191,18 @@ fn decoded(text: &str) -> Option<String> {
 }
 
 fn nodes(hosts: &str, default_port: u16) -> Result<Vec<Node>, Error> {
-    hosts.split(',').map(|host| node(host.trim(), default_port)).collect()
+    hosts
+        .split(',')
+        .map(|host| node(host.trim(), default_port))
+        .collect()
 }
 
 fn node(text: &str, default_port: u16) -> Result<Node, Error> {
     let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
         Some((host, port)) => (
             host,
-            port.parse().map_err(|_| malformed("has a port that is not a number up to 65535"))?,
+            port.parse()
+                .map_err(|_| malformed("has a port that is not a number up to 65535"))?,
         ),
         None => (text, default_port),
     };
@@ -185,13 +218,19 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scheme = if self.tls { "rediss" } else { "redis" };
         let list = |nodes: &[Node]| {
-            nodes.iter().map(|(host, port)| format!("{host}:{port}")).collect::<Vec<_>>().join(",")
+            nodes
+                .iter()
+                .map(|(host, port)| format!("{host}:{port}"))
+                .collect::<Vec<_>>()
+                .join(",")
         };
         match &self.topology {
             Topology::Single((host, port)) => write!(f, "{scheme}://{host}:{port}"),
             Topology::Unix(path) => write!(f, "unix://{}", path.display()),
             Topology::Cluster(nodes) => write!(f, "{scheme}+cluster://{}", list(nodes)),
-            Topology::Sentinel { sentinels, name, .. } => {
+            Topology::Sentinel {
+                sentinels, name, ..
+            } => {
                 write!(f, "{scheme}+sentinel://{}/{name}", list(sentinels))
             }
         }
@@ -211,11 +250,31 @@ mod tests {
     #[test]
     fn every_form_is_read_and_printed_without_its_password() {
         for (url, printed, db) in [
-            ("redis://:s3@c/r#t@db.example/2", "redis://db.example:6379", 2),
-            ("rediss://app:s3%40c%2Fr%23t@[::1]:7000", "rediss://::1:7000", 0),
-            ("unix:///run/redis.sock?db=3&pass=s3@c/r#t", "unix:///run/redis.sock", 3),
-            ("rediss+cluster://:s3@c/r#t@a:1,b", "rediss+cluster://a:1,b:6379", 0),
-            ("redis+sentinel://:s3@c/r#t@a,b:2/main/1", "redis+sentinel://a:26379,b:2/main", 1),
+            (
+                "redis://:s3@c/r#t@db.example/2",
+                "redis://db.example:6379",
+                2,
+            ),
+            (
+                "rediss://app:s3%40c%2Fr%23t@[::1]:7000",
+                "rediss://::1:7000",
+                0,
+            ),
+            (
+                "unix:///run/redis.sock?db=3&pass=s3@c/r#t",
+                "unix:///run/redis.sock",
+                3,
+            ),
+            (
+                "rediss+cluster://:s3@c/r#t@a:1,b",
+                "rediss+cluster://a:1,b:6379",
+                0,
+            ),
+            (
+                "redis+sentinel://:s3@c/r#t@a,b:2/main/1",
+                "redis+sentinel://a:26379,b:2/main",
+                1,
+            ),
         ] {
             let address: Address = url.parse().unwrap();
             assert_eq!((format!("{address:?}").as_str(), address.db), (printed, db));
@@ -236,7 +295,10 @@ mod tests {
             "redis+sentinel://:secret@a",
         ] {
             let error = url.parse::<Address>().unwrap_err().to_string();
-            assert!(error.contains("the address") && !error.contains("secret"), "{error}");
+            assert!(
+                error.contains("the address") && !error.contains("secret"),
+                "{error}"
+            );
         }
     }
 }

@@ -98,7 +98,11 @@ async fn send(link: &Link, clock: Option<&ManualClock>, trend: &Trend, mut jobs:
     let (until, now) = (jobs[0].until, super::time_argument(clock));
     let (mut full, mut plans) = (0, 0);
     let mut answer = |job: Job, results: Results| {
-        full += results.iter().flatten().filter(|outcome| outcome.waits[0] > 0).count();
+        full += results
+            .iter()
+            .flatten()
+            .filter(|outcome| outcome.waits[0] > 0)
+            .count();
         plans += results.len();
         let _ = job.reply.send(results);
     };
@@ -108,7 +112,9 @@ async fn send(link: &Link, clock: Option<&ManualClock>, trend: &Trend, mut jobs:
     let mut ops: Vec<(usize, &Op)> = jobs.iter().flat_map(|job| &job.ops).enumerate().collect();
     // A script may touch one slot only. The sort is stable, so a sender's plans keep their order.
     ops.sort_by_key(|(_, op)| op.tag);
-    let calls = ops.chunk_by(|a, b| a.1.tag == b.1.tag).map(|group| call(link, until, &now, group));
+    let calls = ops
+        .chunk_by(|a, b| a.1.tag == b.1.tag)
+        .map(|group| call(link, until, &now, group));
     let mut results: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
     results.sort_unstable_by_key(|(place, _)| *place);
 
@@ -128,17 +134,24 @@ async fn settle_by_guess(
     jobs: Vec<Job>,
     mut answer: impl FnMut(Job, Results),
 ) -> Vec<Job> {
-    let (lone, mut rest): (Vec<_>, Vec<_>) =
-        jobs.into_iter().partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
+    let (lone, mut rest): (Vec<_>, Vec<_>) = jobs
+        .into_iter()
+        .partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
     if lone.is_empty() {
         return rest;
     }
     let claims = lone.iter().filter_map(|job| job.ops[0].as_lone());
     let commands = claims.map(|claim| guess.command(claim)).collect();
-    let replies =
-        link.call(until, |mut connection| async move { connection.send_all(commands).await }).await;
+    let replies = link
+        .call(until, |mut connection| async move {
+            connection.send_all(commands).await
+        })
+        .await;
     for (place, job) in lone.into_iter().enumerate() {
-        match replies.as_ref().map(|(replies, _)| Guess::outcome(&replies[place])) {
+        match replies
+            .as_ref()
+            .map(|(replies, _)| Guess::outcome(&replies[place]))
+        {
             Ok(Some(outcome)) => answer(job, [Ok(outcome)].into()),
             Ok(None) => rest.push(job),
             Err(fault) => answer(job, [Err(fault.clone())].into()),
@@ -155,9 +168,13 @@ async fn call(
 ) -> Vec<(usize, Result<Outcome, Fault>)> {
     let fill = |command: &mut redis::Cmd| {
         command.arg(group.iter().map(|(_, op)| op.keys().count()).sum::<usize>());
-        group.iter().for_each(|(_, op)| op.keys().for_each(|key| _ = command.arg(key)));
+        group
+            .iter()
+            .for_each(|(_, op)| op.keys().for_each(|key| _ = command.arg(key)));
         command.arg(now);
-        group.iter().for_each(|(_, op)| op.args().for_each(|arg| _ = command.arg(arg)));
+        group
+            .iter()
+            .for_each(|(_, op)| op.args().for_each(|arg| _ = command.arg(arg)));
     };
     let places = group.iter().map(|(place, _)| *place);
     let fault = match link.eval_until(until, &APPLY, fill).await {

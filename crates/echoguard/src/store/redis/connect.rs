@@ -39,8 +39,12 @@ impl Connection {
         match self {
             Self::Single(connection) => {
                 let mut pipeline = redis::Pipeline::with_capacity(commands.len());
-                commands.into_iter().for_each(|command| _ = pipeline.add_command(command));
-                connection.send_packed_commands(&pipeline, 0, pipeline.len()).await
+                commands
+                    .into_iter()
+                    .for_each(|command| _ = pipeline.add_command(command));
+                connection
+                    .send_packed_commands(&pipeline, 0, pipeline.len())
+                    .await
             }
             // A Cluster's pipeline may touch one slot only.
             Self::Cluster(_) => {
@@ -59,7 +63,9 @@ impl Connection {
 async fn send_to_cluster(connection: &mut ClusterConnection, command: &Cmd) -> RedisResult<Value> {
     let mut reply = command.query_async(connection).await;
     for _ in 0..REDIRECTS {
-        let Some(node) = reply.as_ref().err().and_then(redirected_to) else { break };
+        let Some(node) = reply.as_ref().err().and_then(redirected_to) else {
+            break;
+        };
         let mut pair = redis::pipe();
         pair.cmd("ASKING").add_command(command.clone());
         let replies = connection.route_pipeline(pair, 1, 1, node).await;
@@ -70,7 +76,10 @@ async fn send_to_cluster(connection: &mut ClusterConnection, command: &Cmd) -> R
 
 fn redirected_to(error: &RedisError) -> Option<SingleNodeRoutingInfo> {
     let (host, port) = error.redirect_node()?.0.rsplit_once(':')?;
-    Some(SingleNodeRoutingInfo::ByAddress { host: host.into(), port: port.parse().ok()? })
+    Some(SingleNodeRoutingInfo::ByAddress {
+        host: host.into(),
+        port: port.parse().ok()?,
+    })
 }
 
 pub(super) struct Connector {
@@ -86,7 +95,11 @@ impl Connector {
             // Fails only if the program has chosen a provider already, which then stands.
             let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         }
-        Self { address, sentinel: (0, None), primary: None }
+        Self {
+            address,
+            sentinel: (0, None),
+            primary: None,
+        }
     }
 
     pub fn has_sentinels(&self) -> bool {
@@ -104,18 +117,26 @@ impl Connector {
                 self.tcp(&primary)
             }
         };
-        self.open_single(target, &self.address.login, self.address.db).await
+        self.open_single(target, &self.address.login, self.address.db)
+            .await
     }
 
     /// After a manual failover the old primary goes on acknowledging writes that it will lose, so
     /// no error would tell.
     pub async fn primary_has_moved(&mut self) -> bool {
-        self.ask_sentinels().await.is_ok_and(|primary| Some(primary) != self.primary)
+        self.ask_sentinels()
+            .await
+            .is_ok_and(|primary| Some(primary) != self.primary)
     }
 
     async fn ask_sentinels(&mut self) -> RedisResult<Node> {
         let mut failure = (ErrorKind::Io, "no sentinel answers").into();
-        let Topology::Sentinel { sentinels, name, login } = &self.address.topology else {
+        let Topology::Sentinel {
+            sentinels,
+            name,
+            login,
+        } = &self.address.topology
+        else {
             return Err(failure);
         };
         for _ in sentinels {
@@ -123,14 +144,26 @@ impl Connector {
             let ask = async {
                 let mut connection = match open {
                     Some(connection) => connection,
-                    None => self.open_single(self.tcp(&sentinels[index]), login, 0).await?,
+                    None => {
+                        self.open_single(self.tcp(&sentinels[index]), login, 0)
+                            .await?
+                    }
                 };
                 let reply = connection
-                    .send(redis::cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name))
+                    .send(
+                        redis::cmd("SENTINEL")
+                            .arg("GET-MASTER-ADDR-BY-NAME")
+                            .arg(name),
+                    )
                     .await?;
-                let unknown =
-                    (ErrorKind::InvalidClientConfig, "the sentinels know no primary of that name");
-                Ok((connection, redis::from_redis_value::<Option<Node>>(reply)?.ok_or(unknown)?))
+                let unknown = (
+                    ErrorKind::InvalidClientConfig,
+                    "the sentinels know no primary of that name",
+                );
+                Ok((
+                    connection,
+                    redis::from_redis_value::<Option<Node>>(reply)?.ok_or(unknown)?,
+                ))
             };
             match timeout(NODE_TIMEOUT, ask).await {
                 Ok(Ok((connection, primary))) => {
@@ -158,10 +191,10 @@ impl Connector {
     }
 
     fn certificates(&self) -> Option<TlsCertificates> {
-        self.address
-            .ca
-            .clone()
-            .map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
+        self.address.ca.clone().map(|pem| TlsCertificates {
+            client_tls: None,
+            root_cert: Some(pem),
+        })
     }
 
     async fn open_single(
@@ -179,12 +212,16 @@ impl Connector {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(NODE_TIMEOUT))
             .set_response_timeout(None);
-        client.get_multiplexed_async_connection_with_config(&config).await.map(Connection::Single)
+        client
+            .get_multiplexed_async_connection_with_config(&config)
+            .await
+            .map(Connection::Single)
     }
 
     async fn open_cluster(&self, seeds: &[Node]) -> RedisResult<Connection> {
-        let seeds =
-            seeds.iter().map(|seed| connection_info(self.tcp(seed), &self.address.login, 0));
+        let seeds = seeds
+            .iter()
+            .map(|seed| connection_info(self.tcp(seed), &self.address.login, 0));
         let mut builder = ClusterClient::builder(seeds.collect::<RedisResult<Vec<_>>>()?)
             .tcp_settings(TcpSettings::default().set_nodelay(true))
             .connection_timeout(NODE_TIMEOUT)
@@ -194,7 +231,11 @@ impl Connector {
         if let Some(certificates) = self.certificates() {
             builder = builder.certs(certificates);
         }
-        builder.build()?.get_async_connection().await.map(Connection::Cluster)
+        builder
+            .build()?
+            .get_async_connection()
+            .await
+            .map(Connection::Cluster)
     }
 }
 
@@ -207,5 +248,7 @@ fn connection_info(target: ConnectionAddr, login: &Login, db: i64) -> RedisResul
         settings = settings.set_password(password);
     }
     let info = target.into_connection_info()?;
-    Ok(info.set_redis_settings(settings).set_tcp_settings(TcpSettings::default().set_nodelay(true)))
+    Ok(info
+        .set_redis_settings(settings)
+        .set_tcp_settings(TcpSettings::default().set_nodelay(true)))
 }

@@ -42,12 +42,18 @@ const SIGNS: &[(&str, Kind)] = &[
 
 impl Fault {
     pub fn away(cause: impl Into<String>) -> Self {
-        Self { kind: Kind::Away, cause: cause.into() }
+        Self {
+            kind: Kind::Away,
+            cause: cause.into(),
+        }
     }
 
     /// An error that a script caught and returned.
     pub fn from_reply(cause: String) -> Self {
-        Self { kind: kind_by_sign(&cause).unwrap_or(Kind::Permanent), cause }
+        Self {
+            kind: kind_by_sign(&cause).unwrap_or(Kind::Permanent),
+            cause,
+        }
     }
 
     pub fn from_error(error: &RedisError, is_cluster: bool) -> Self {
@@ -58,7 +64,10 @@ impl Fault {
             return if is_cluster {
                 Self::away(error.to_string())
             } else {
-                Self { kind: Kind::Permanent, cause: cause.into() }
+                Self {
+                    kind: Kind::Permanent,
+                    cause: cause.into(),
+                }
             };
         }
         let cause = error.to_string();
@@ -74,7 +83,10 @@ impl Fault {
 
 fn kind_by_sign(cause: &str) -> Option<Kind> {
     let cause = cause.to_ascii_lowercase();
-    SIGNS.iter().find(|(sign, _)| cause.contains(sign)).map(|&(_, kind)| kind)
+    SIGNS
+        .iter()
+        .find(|(sign, _)| cause.contains(sign))
+        .map(|&(_, kind)| kind)
 }
 
 impl From<Fault> for Error {

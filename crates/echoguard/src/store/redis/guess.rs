@@ -19,7 +19,13 @@ impl Guess {
     pub fn command(self, [key, token, window]: [&[u8]; 3]) -> Cmd {
         let mut command = Cmd::with_capacity(6, key.len() + 48);
         match self {
-            Self::Free => command.arg("SET").arg(key).arg(token).arg("NX").arg("PX").arg(window),
+            Self::Free => command
+                .arg("SET")
+                .arg(key)
+                .arg(token)
+                .arg("NX")
+                .arg("PX")
+                .arg(window),
             Self::Taken => command.arg("PTTL").arg(key),
         };
         command
@@ -29,9 +35,10 @@ impl Guess {
     pub fn outcome(reply: &Value) -> Option<Outcome> {
         match *reply {
             Value::Okay => Some(Outcome::default()),
-            Value::Int(left @ 1..) => {
-                Some(Outcome { waits: [left as u64, 0, 0, 0], ..Outcome::default() })
-            }
+            Value::Int(left @ 1..) => Some(Outcome {
+                waits: [left as u64, 0, 0, 0],
+                ..Outcome::default()
+            }),
             _ => None,
         }
     }
@@ -52,6 +59,7 @@ impl Trend {
     }
 
     pub fn add(&self, full: usize, plans: usize) {
-        self.0.store((self.0.load(Relaxed) * 7 + full * 100 / plans) / 8, Relaxed);
+        self.0
+            .store((self.0.load(Relaxed) * 7 + full * 100 / plans) / 8, Relaxed);
     }
 }

@@ -46,7 +46,9 @@ impl Evictions {
             let evicting = field("maxmemory_policy:").filter(|&policy| policy != "noeviction");
             self.policy = evicting.map(str::to_owned).or(self.policy.take());
         }
-        self.count += field("evicted_keys:").and_then(|count| count.parse().ok()).unwrap_or(0);
+        self.count += field("evicted_keys:")
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0);
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

@@ -38,7 +38,11 @@ impl Keys {
         if !self.cluster {
             return 0;
         }
-        let digest = md5(if sender.room.is_empty() { sender.nick } else { sender.room });
+        let digest = md5(if sender.room.is_empty() {
+            sender.nick
+        } else {
+            sender.room
+        });
         u16::from_be_bytes([digest[0], digest[1]]) % TAGS
     }
 
@@ -68,13 +72,25 @@ impl Keys {
         if let Some(digest) = text {
             let hex = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
             out.extend_from_slice(
-                digest.map(|byte| [hex(byte >> 4), hex(byte & 15)]).as_flattened(),
+                digest
+                    .map(|byte| [hex(byte >> 4), hex(byte & 15)])
+                    .as_flattened(),
             );
         }
         if kind == "text" && owner.room.is_empty() && owner.namespace.is_empty() {
             return;
         }
-        extend(out, &[":", owner.room, ":", number.format(owner.room.len()), ":", kind]);
+        extend(
+            out,
+            &[
+                ":",
+                owner.room,
+                ":",
+                number.format(owner.room.len()),
+                ":",
+                kind,
+            ],
+        );
         if !owner.namespace.is_empty() {
             extend(out, &[".", owner.namespace, "."]);
         }
@@ -82,5 +98,7 @@ impl Keys {
 }
 
 fn extend(out: &mut Vec<u8>, parts: &[&str]) {
-    parts.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+    parts
+        .iter()
+        .for_each(|part| out.extend_from_slice(part.as_bytes()));
 }

@@ -23,7 +23,10 @@ pub struct Script {
 impl Script {
     /// Hashes the source.
     pub fn new(source: &'static str) -> Self {
-        Self { source, hash: redis::Script::new(source).get_hash().to_owned() }
+        Self {
+            source,
+            hash: redis::Script::new(source).get_hash().to_owned(),
+        }
     }
 
     pub(super) async fn run(
@@ -100,7 +103,13 @@ impl Link {
 
     /// A second connection to the same Redis, for commands that block or take longer.
     pub async fn sibling(&self, deadline: Duration) -> Result<Self, Error> {
-        Self::open(self.0.address.clone(), deadline, self.0.probe_key.clone(), false).await
+        Self::open(
+            self.0.address.clone(),
+            deadline,
+            self.0.probe_key.clone(),
+            false,
+        )
+        .await
     }
 
     /// Where Redis is.
@@ -113,16 +122,27 @@ impl Link {
         let status = self.0.status();
         let state = match &status.connection {
             Ok(_) => State::Up,
-            Err(Fault { kind: Kind::Permanent, cause }) => State::Broken(cause.clone()),
+            Err(Fault {
+                kind: Kind::Permanent,
+                cause,
+            }) => State::Broken(cause.clone()),
             Err(fault) => State::Away(fault.cause.clone()),
         };
-        Health { state, warnings: status.warnings.clone(), evicted_keys: status.evicted_keys }
+        Health {
+            state,
+            warnings: status.warnings.clone(),
+            evicted_keys: status.evicted_keys,
+        }
     }
 
     /// Runs one command.
     pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Error> {
         let until = Instant::now() + self.0.deadline;
-        convert(self.call(until, async |mut connection| connection.send(command).await).await?.0)
+        convert(
+            self.call(until, async |mut connection| connection.send(command).await)
+                .await?
+                .0,
+        )
     }
 
     /// Runs a script. `fill` adds the number of keys, the keys and the arguments.
@@ -131,7 +151,11 @@ impl Link {
         script: &Script,
         fill: impl Fn(&mut Cmd),
     ) -> Result<T, Error> {
-        convert(self.eval_until(Instant::now() + self.0.deadline, script, fill).await?.0)
+        convert(
+            self.eval_until(Instant::now() + self.0.deadline, script, fill)
+                .await?
+                .0,
+        )
     }
 
     /// Also returns the generation of the connection that answered.
@@ -141,8 +165,10 @@ impl Link {
         script: &Script,
         fill: impl Fn(&mut Cmd),
     ) -> Result<(Value, u64), Fault> {
-        self.call(until, |mut connection| async move { script.run(&mut connection, fill).await })
-            .await
+        self.call(until, |mut connection| async move {
+            script.run(&mut connection, fill).await
+        })
+        .await
     }
 
     pub(super) async fn call<T, F>(
@@ -176,7 +202,10 @@ impl Link {
 
     /// Acts on a command's failure, and makes it fit to show.
     pub(super) fn report(&self, fault: Fault, generation: u64) -> Fault {
-        let fault = Fault { cause: self.0.address.scrub(fault.cause), ..fault };
+        let fault = Fault {
+            cause: self.0.address.scrub(fault.cause),
+            ..fault
+        };
         if fault.kind == Kind::Away {
             self.0.drop_connection(&fault, generation);
         }

@@ -51,7 +51,17 @@ impl RedisStore {
     ) -> Result<Self, Error> {
         let keys = Keys::new(prefix, address.is_cluster())?;
         let mut probe_key = Vec::new();
-        keys.write(&mut probe_key, 0, &Sender { namespace: "", room: "", nick: "" }, None, "probe");
+        keys.write(
+            &mut probe_key,
+            0,
+            &Sender {
+                namespace: "",
+                room: "",
+                nick: "",
+            },
+            None,
+            "probe",
+        );
         let link = Link::open(address, deadline, probe_key, true).await?;
         Ok(Self {
             encoder: Encoder::new(keys, clock.is_none()),
@@ -69,19 +79,38 @@ impl RedisStore {
         if requests.is_empty() {
             return Few::new();
         }
-        let ops = requests.iter().map(|request| self.encoder.plan(request)).collect();
-        self.batcher.run(ops).await.into_iter().map(|result| result.map_err(Error::from)).collect()
+        let ops = requests
+            .iter()
+            .map(|request| self.encoder.plan(request))
+            .collect();
+        self.batcher
+            .run(ops)
+            .await
+            .into_iter()
+            .map(|result| result.map_err(Error::from))
+            .collect()
     }
 
     /// Holds a sender for a time, or with 0 clears all that is held against them.
     pub async fn hold(&self, sender: &Sender<'_>, length_ms: u64) -> Result<(), Error> {
-        let results = self.batcher.run([self.encoder.hold(sender, length_ms)].into()).await;
-        results.into_iter().try_for_each(|result| result.map(drop).map_err(Error::from))
+        let results = self
+            .batcher
+            .run([self.encoder.hold(sender, length_ms)].into())
+            .await;
+        results
+            .into_iter()
+            .try_for_each(|result| result.map(drop).map_err(Error::from))
     }
 
     pub async fn held(&self, namespace: &str, room: &str) -> Result<Vec<Muted>, Error> {
-        let (owner, now) =
-            (Sender { namespace, room, nick: "" }, &time_argument(self.clock.as_ref()));
+        let (owner, now) = (
+            Sender {
+                namespace,
+                room,
+                nick: "",
+            },
+            &time_argument(self.clock.as_ref()),
+        );
         let lists = self.encoder.keys.tags(&owner).map(|tag| async move {
             let mut key = Vec::new();
             self.encoder.keys.write(&mut key, tag, &owner, None, "held");
@@ -93,10 +122,10 @@ impl RedisStore {
         });
         let mut held = Vec::new();
         for (now, list) in try_join_all(lists).await? {
-            held.extend(
-                list.into_iter()
-                    .map(|(nick, end)| Muted { nick, remaining: Duration::from_millis(end - now) }),
-            );
+            held.extend(list.into_iter().map(|(nick, end)| Muted {
+                nick,
+                remaining: Duration::from_millis(end - now),
+            }));
         }
         held.sort();
         Ok(held)
@@ -105,7 +134,9 @@ impl RedisStore {
 
 /// The scripts' first argument: empty, unless the caller supplies the time.
 fn time_argument(clock: Option<&ManualClock>) -> String {
-    clock.map(|clock| clock.now().to_string()).unwrap_or_default()
+    clock
+        .map(|clock| clock.now().to_string())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -121,12 +152,15 @@ mod tests {
     async fn a_command_sent_twice_gets_its_first_answer_twice() {
         let redis = Redis::start();
         let address = redis.url().parse().unwrap();
-        let store =
-            RedisStore::open(address, String::new(), Duration::from_secs(5), None).await.unwrap();
+        let store = RedisStore::open(address, String::new(), Duration::from_secs(5), None)
+            .await
+            .unwrap();
         let strict = "preset = 'community'\n[mute]\nstrikes = 2";
-        for (nick, policy, id, muted_for) in
-            [("a", "", "", None), ("b", "", "7", None), ("c", strict, "7", Some(60))]
-        {
+        for (nick, policy, id, muted_for) in [
+            ("a", "", "", None),
+            ("b", "", "7", None),
+            ("c", strict, "7", Some(60)),
+        ] {
             let book = Rulebook::new(Policy::from_toml(policy).unwrap(), "").unwrap();
             let send_twice = async |id| {
                 let plan =

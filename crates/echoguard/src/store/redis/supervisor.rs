@@ -41,7 +41,10 @@ impl Supervisor {
             logged: None,
         };
         supervisor.reconnect(&link.0).await;
-        if let Some(fault) = link.known_fault().filter(|fault| fault.kind == Kind::Permanent) {
+        if let Some(fault) = link
+            .known_fault()
+            .filter(|fault| fault.kind == Kind::Permanent)
+        {
             return Err(fault.into());
         }
         supervisor.publish(&link.0);
@@ -87,7 +90,10 @@ impl Supervisor {
     async fn reconnect(&mut self, link: &Shared) {
         self.next_info = Instant::now();
         let connection = match attempt(link, CONNECT_TIMEOUT, self.connector.open()).await {
-            Ok(mut connection) => self.examine(link, &mut connection).await.map(|()| connection),
+            Ok(mut connection) => self
+                .examine(link, &mut connection)
+                .await
+                .map(|()| connection),
             Err(fault) => Err(fault),
         };
         let mut status = link.status_mut();
@@ -101,10 +107,15 @@ impl Supervisor {
         self.next_probe = Instant::now() + PROBE_EVERY;
         // Two slots, unless tags join them: a Cluster that is taken for one server turns that down.
         let keys = [link.probe_key.clone(), [&link.probe_key[..], b"2"].concat()];
-        let probe = PROBE.run(connection, |command| _ = command.arg(2).arg(&keys[0]).arg(&keys[1]));
+        let probe = PROBE.run(connection, |command| {
+            _ = command.arg(2).arg(&keys[0]).arg(&keys[1])
+        });
         self.declined = match attempt(link, patience, probe).await {
             Ok(_) => None,
-            Err(Fault { kind: Kind::Declined, cause }) => Some(cause),
+            Err(Fault {
+                kind: Kind::Declined,
+                cause,
+            }) => Some(cause),
             Err(fault) => return Err(fault),
         };
         let mut ask =
@@ -143,7 +154,10 @@ impl Supervisor {
 
         let mut status = link.status_mut();
         let known = std::mem::replace(&mut status.warnings, warnings.clone());
-        status.evicted_keys = self.evictions.as_ref().map_or(0, |evictions| evictions.count);
+        status.evicted_keys = self
+            .evictions
+            .as_ref()
+            .map_or(0, |evictions| evictions.count);
         let fault = status.connection.as_ref().err().cloned();
         drop(status);
         if !link.logs {
@@ -157,7 +171,10 @@ impl Supervisor {
         if fault.as_ref().map(|fault| fault.kind) != self.logged.as_ref().map(|fault| fault.kind) {
             match &fault {
                 None => tracing::info!(%redis, "Redis is back"),
-                Some(Fault { kind: Kind::Permanent, cause }) => {
+                Some(Fault {
+                    kind: Kind::Permanent,
+                    cause,
+                }) => {
                     tracing::error!(%redis, %cause, "Redis cannot be used")
                 }
                 Some(Fault { cause, .. }) => {
@@ -179,6 +196,9 @@ async fn attempt<T>(
         .map_err(|_| Fault::away(format!("no reply within {patience:?}")))?;
     result.map_err(|error| {
         let fault = Fault::from_error(&error, link.address.is_cluster());
-        Fault { cause: link.address.scrub(fault.cause), ..fault }
+        Fault {
+            cause: link.address.scrub(fault.cause),
+            ..fault
+        }
     })
 }

@@ -24,7 +24,10 @@ fn a_flushed_script_is_sent_again() {
     let guard = connect(patient(&redis.url()));
     assert_eq!(send(&guard, "one"), (true, false));
     redis.run("SCRIPT FLUSH");
-    assert_eq!([send(&guard, "one"), send(&guard, "two")], [(false, false), (true, false)]);
+    assert_eq!(
+        [send(&guard, "one"), send(&guard, "two")],
+        [(false, false), (true, false)]
+    );
 }
 
 #[test]
@@ -32,12 +35,19 @@ fn a_flushed_script_is_sent_again() {
 fn neither_end_of_an_outage_reopens_a_window() {
     let mut redis = Redis::start();
     let clock = ManualClock::default();
-    let guard = connect(hasty(&redis.url()).clock(&clock).policy(policy("[mute]\nstrikes = 0")));
+    let guard = connect(
+        hasty(&redis.url())
+            .clock(&clock)
+            .policy(policy("[mute]\nstrikes = 0")),
+    );
     assert_eq!(send(&guard, "before"), (true, false));
     guard.mute("bob", "", seconds(600)).unwrap();
 
     redis.kill();
-    assert_eq!([send(&guard, "before"), send(&guard, "during")], [(false, true), (true, true)]);
+    assert_eq!(
+        [send(&guard, "before"), send(&guard, "during")],
+        [(false, true), (true, true)]
+    );
     assert!(!guard.allows("bob", "hello"));
     let hello = Message::new("ann", "hello");
     for write in [
@@ -51,7 +61,10 @@ fn neither_end_of_an_outage_reopens_a_window() {
 
     redis.restart();
     guard.wait_for_redis();
-    assert_eq!([send(&guard, "during"), send(&guard, "after")], [(false, true), (true, false)]);
+    assert_eq!(
+        [send(&guard, "during"), send(&guard, "after")],
+        [(false, true), (true, false)]
+    );
     assert!(guard.warns_of("degraded"));
     clock.advance(seconds(120));
     assert!(!guard.warns_of("degraded"));
@@ -62,21 +75,36 @@ fn neither_end_of_an_outage_reopens_a_window() {
 fn after_an_outage_strikes_and_mutes_are_shared_again() {
     let mut redis = Redis::start();
     let clock = ManualClock::default();
-    let [one, other] = [(); 2]
-        .map(|()| connect(hasty(&redis.url()).clock(&clock).policy(policy("[mute]\nstrikes = 2"))));
+    let [one, other] = [(); 2].map(|()| {
+        connect(
+            hasty(&redis.url())
+                .clock(&clock)
+                .policy(policy("[mute]\nstrikes = 2")),
+        )
+    });
     redis.kill();
     assert_eq!(send(&one, "during"), (true, true));
     let flood = [(); 3].map(|()| one.check(&Message::new("bob", "flood")).unwrap().muted_for);
     assert_eq!(flood, [None, None, Some(60)]);
     redis.restart();
-    [&one, &other].into_iter().for_each(AnyGuard::wait_for_redis);
+    [&one, &other]
+        .into_iter()
+        .for_each(AnyGuard::wait_for_redis);
     assert!(!one.allows("bob", "still muted") && other.allows("bob", "still muted"));
 
     assert!(!one.allows("ann", "during") && one.allows("ann", "something new"));
-    assert_eq!(one.check(&Message::new("ann", "during")).unwrap().muted_for, Some(60));
+    assert_eq!(
+        one.check(&Message::new("ann", "during")).unwrap().muted_for,
+        Some(60)
+    );
     assert_eq!(other.mutes("").unwrap()[0].nick, "ann");
     other.mute("ann", "", seconds(3600)).unwrap();
-    assert_eq!(one.check(&Message::new("ann", "during")).unwrap().retry_after(), Some(3600));
+    assert_eq!(
+        one.check(&Message::new("ann", "during"))
+            .unwrap()
+            .retry_after(),
+        Some(3600)
+    );
 
     clock.advance(seconds(120));
     other.unmute("ann", "").unwrap();
@@ -100,12 +128,20 @@ fn a_frozen_redis_is_an_outage_under_each_setting() {
     let [fallback, allow, fail] = [OnOutage::Fallback, OnOutage::Allow, OnOutage::Fail]
         .map(|choice| connect(hasty(&redis.url()).on_outage(choice)));
     redis.freeze();
-    assert_eq!([send(&fallback, "a"), send(&fallback, "a")], [(true, true), (false, true)]);
+    assert_eq!(
+        [send(&fallback, "a"), send(&fallback, "a")],
+        [(true, true), (false, true)]
+    );
     assert_eq!([send(&allow, "b"), send(&allow, "b")], [(true, true); 2]);
-    assert!(matches!(fail.check(&Message::new("ann", "c")), Err(Error::Unavailable(_))));
+    assert!(matches!(
+        fail.check(&Message::new("ann", "c")),
+        Err(Error::Unavailable(_))
+    ));
     assert!(matches!(fallback.health().state, State::Away(_)));
     redis.thaw();
-    [fallback, allow, fail].iter().for_each(AnyGuard::wait_for_redis);
+    [fallback, allow, fail]
+        .iter()
+        .for_each(AnyGuard::wait_for_redis);
 }
 
 #[test]
@@ -119,7 +155,9 @@ fn a_silently_dead_connection_is_replaced() {
     guard.wait_for_redis();
     let opened = proxy.connections();
     proxy.lose_replies();
-    wait_until("an idle guard reconnects too", || proxy.connections() > opened);
+    wait_until("an idle guard reconnects too", || {
+        proxy.connections() > opened
+    });
 }
 
 #[test]
@@ -128,7 +166,10 @@ fn a_guard_starts_without_redis() {
     let mut redis = Redis::start();
     redis.kill();
     let guard = connect(hasty(&redis.url()));
-    assert_eq!([send(&guard, "a"), send(&guard, "a")], [(true, true), (false, true)]);
+    assert_eq!(
+        [send(&guard, "a"), send(&guard, "a")],
+        [(true, true), (false, true)]
+    );
     redis.restart();
     guard.wait_for_redis();
 }
@@ -141,8 +182,14 @@ fn a_full_redis_still_refuses_what_it_knows() {
     let striking = connect(patient(&redis.url()).policy(policy("[mute]")));
     assert!(one.allows("ann", "known"));
     redis.run("CONFIG SET maxmemory 1");
-    assert_eq!([send(&other, "known"), send(&striking, "known")], [(false, false); 2]);
-    assert_eq!([send(&other, "new"), send(&other, "new")], [(true, true), (false, true)]);
+    assert_eq!(
+        [send(&other, "known"), send(&striking, "known")],
+        [(false, false); 2]
+    );
+    assert_eq!(
+        [send(&other, "new"), send(&other, "new")],
+        [(true, true), (false, true)]
+    );
     wait_until("the operator is told", || one.warns_of("takes no writes"));
     redis.run("CONFIG SET maxmemory 0");
     other.wait_for_redis();
@@ -164,16 +211,27 @@ fn evictions_are_foreseen_and_reported() {
 #[ignore = "needs redis-server"]
 fn a_permanent_fault_is_never_a_quiet_fallback() {
     let redis = Redis::with("user guard on >secret ~* +@all");
-    let guard = connect(patient(&format!("redis://guard:secret@127.0.0.1:{}", redis.port)));
-    for (fault, mend) in
-        [("-evalsha", "+evalsha"), ("-set", "+set"), ("-zadd", "+zadd"), ("resetpass", ">secret")]
-    {
+    let guard = connect(patient(&format!(
+        "redis://guard:secret@127.0.0.1:{}",
+        redis.port
+    )));
+    for (fault, mend) in [
+        ("-evalsha", "+evalsha"),
+        ("-set", "+set"),
+        ("-zadd", "+zadd"),
+        ("resetpass", ">secret"),
+    ] {
         redis.run(&format!("ACL SETUSER guard {fault}"));
         if fault == "resetpass" {
             redis.run("CLIENT KILL USER guard");
         }
-        wait_until("the link is broken", || matches!(guard.health().state, State::Broken(_)));
-        assert!(matches!(guard.check(&Message::new("ann", fault)), Err(Error::Misconfigured(_))));
+        wait_until("the link is broken", || {
+            matches!(guard.health().state, State::Broken(_))
+        });
+        assert!(matches!(
+            guard.check(&Message::new("ann", fault)),
+            Err(Error::Misconfigured(_))
+        ));
         redis.run(&format!("ACL SETUSER guard {mend}"));
         guard.wait_for_redis();
     }

@@ -10,7 +10,11 @@ const KEY: &str = "ann5d41402abc4b2a76b9719d911017c592";
 const HELLO: Message<'static> = Message::new("ann", "hello");
 
 fn as_the_recipe(redis: &Redis) -> AnyGuard {
-    connect(patient(&redis.url()).key_prefix("").policy(policy("repeat.match = 'exact'")))
+    connect(
+        patient(&redis.url())
+            .key_prefix("")
+            .policy(policy("repeat.match = 'exact'")),
+    )
 }
 
 #[test]
@@ -18,7 +22,10 @@ fn as_the_recipe(redis: &Redis) -> AnyGuard {
 fn the_key_is_prefix_nickname_and_md5() {
     let redis = Redis::start();
     assert!(connect(patient(&redis.url())).allows("ann", "hello \u{34f}"));
-    assert_eq!(redis.ask::<Vec<String>>("KEYS *ann*"), [format!("echoguard:{KEY}")]);
+    assert_eq!(
+        redis.ask::<Vec<String>>("KEYS *ann*"),
+        [format!("echoguard:{KEY}")]
+    );
     assert!((110..=120).contains(&redis.ask::<i64>(&format!("TTL echoguard:{KEY}"))));
 }
 
@@ -84,11 +91,18 @@ fn values_of_format_1_are_read() {
         redis.run(&format!("EVAL {unhex} 1 {key} {hex}"));
     }
     let clock = echoguard::ManualClock::default();
-    let guard = connect(patient(&redis.url()).policy(policy("preset = 'community'")).clock(&clock));
+    let guard = connect(
+        patient(&redis.url())
+            .policy(policy("preset = 'community'"))
+            .clock(&clock),
+    );
     let rule = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().rule();
     assert_eq!(rule("ann", "hello"), Some(Rule::Repeat));
     assert_eq!(rule("bob", "anything"), Some(Rule::Mute));
-    assert_eq!(rule("cy", "visit my little shop for the best prices 3"), Some(Rule::Similar));
+    assert_eq!(
+        rule("cy", "visit my little shop for the best prices 3"),
+        Some(Rule::Similar)
+    );
     assert_eq!(rule("ann", "goodbye"), None);
 }
 

@@ -29,12 +29,25 @@ fn any_policy(rng: &mut Rng, unit: &str) -> String {
                 "repeat",
                 "window",
                 "copies",
-                format!("match = '{}'", ["exact", "visible", "folded"][rng.usize(..3)]),
+                format!(
+                    "match = '{}'",
+                    ["exact", "visible", "folded"][rng.usize(..3)]
+                ),
             ),
             ("similar", "window", "copies", String::new()),
-            ("raid", "window", "senders", format!("min_length = {}", rng.u8(..25))),
+            (
+                "raid",
+                "window",
+                "senders",
+                format!("min_length = {}", rng.u8(..25)),
+            ),
             ("slow", "window", "messages", String::new()),
-            ("mute", "within", "strikes", format!("durations = ['3{unit}', '9{unit}']")),
+            (
+                "mute",
+                "within",
+                "strikes",
+                format!("durations = ['3{unit}', '9{unit}']"),
+            ),
         ] {
             if rng.u8(..if room.is_empty() { 2 } else { 5 }) == 0 {
                 let (length, limit, shadow) = (rng.u8(2..30), rng.u8(1..4), rng.u8(..5) == 0);
@@ -42,7 +55,11 @@ fn any_policy(rng: &mut Rng, unit: &str) -> String {
             }
         }
     }
-    toml + if rng.u8(..3) == 0 { "[exempt]\nroles = ['mod']\nprefixes = ['!']" } else { "" }
+    toml + if rng.u8(..3) == 0 {
+        "[exempt]\nroles = ['mod']\nprefixes = ['!']"
+    } else {
+        ""
+    }
 }
 
 fn any_message(rng: &mut Rng) -> Message<'static> {
@@ -85,12 +102,18 @@ fn compare_on_a_clock(url: &str, seeds: std::ops::Range<u64>) {
                 [ours, theirs] = [ours, theirs].map(|guard| guard.in_namespace("", policy(&toml)));
             }
             let pause = Duration::from_millis(rng.choice([0, 0, 1, 250, 1000]).unwrap());
-            [&our_clock, &their_clock].iter().for_each(|clock| clock.advance(pause));
+            [&our_clock, &their_clock]
+                .iter()
+                .for_each(|clock| clock.advance(pause));
             let [a, b] = any_call(&mut rng, [&ours, &theirs], seconds(2));
             assert_eq!(a, b, "seed {seed}, step {step}, under\n{toml}");
             rules_seen.extend(a.iter().filter_map(Verdict::rule));
             if step % 20 == 0 {
-                assert_eq!(ours.mutes("a"), theirs.mutes("a"), "seed {seed}, step {step}");
+                assert_eq!(
+                    ours.mutes("a"),
+                    theirs.mutes("a"),
+                    "seed {seed}, step {step}"
+                );
             }
         }
     }
@@ -118,12 +141,22 @@ fn on_the_servers_clock() {
         let mut rng = Rng::with_seed(seed);
         let toml = format!(
             "repeat.window = '1h'\n{}",
-            if seed % 2 == 0 { "" } else { "repeat.copies = 2" }
+            if seed % 2 == 0 {
+                ""
+            } else {
+                "repeat.copies = 2"
+            }
         );
-        let toml = if seed % 4 < 2 { toml } else { any_policy(&mut rng, "h") };
+        let toml = if seed % 4 < 2 {
+            toml
+        } else {
+            any_policy(&mut rng, "h")
+        };
         let (ours, _) = embedded(&toml);
         let theirs = on_redis::connect(
-            on_redis::patient(&redis.url()).policy(policy(&toml)).key_prefix(format!("{seed}:")),
+            on_redis::patient(&redis.url())
+                .policy(policy(&toml))
+                .key_prefix(format!("{seed}:")),
         );
         for step in 0..150 {
             let [a, b] = any_call(&mut rng, [&ours, &theirs], seconds(3600)).map(|verdicts| {
@@ -138,6 +171,10 @@ fn on_the_servers_clock() {
         }
     }
     for key in redis.ask::<Vec<String>>("KEYS *") {
-        assert_ne!(redis.ask::<i64>(&format!("PTTL {key}")), -1, "{key} never expires");
+        assert_ne!(
+            redis.ask::<i64>(&format!("PTTL {key}")),
+            -1,
+            "{key} never expires"
+        );
     }
 }

@@ -12,8 +12,9 @@ use crate::support::on_redis::{connect, patient, run};
 fn assert_shared(nodes: &[AnyGuard; 2], text: &str) {
     nodes.iter().for_each(AnyGuard::wait_for_redis);
     for nick in ["ann", "bob", "cy", "di", "ed", "flo"] {
-        let [first, second] =
-            nodes.each_ref().map(|node| node.check(&Message::new(nick, text)).unwrap());
+        let [first, second] = nodes
+            .each_ref()
+            .map(|node| node.check(&Message::new(nick, text)).unwrap());
         assert!(
             first.is_allowed() && !second.is_allowed() && !second.degraded,
             "{first:?}, then {second:?}"
@@ -37,7 +38,10 @@ fn refusal_to_connect(address: Address) -> String {
 fn a_unix_socket() {
     let redis = Redis::start();
     let socket = format!("unix://{}/redis.sock", redis.dir().display());
-    assert_shared(&[connect(patient(&socket)), connect(patient(&redis.url()))], "hello");
+    assert_shared(
+        &[connect(patient(&socket)), connect(patient(&redis.url()))],
+        "hello",
+    );
 }
 
 #[test]
@@ -84,7 +88,9 @@ fn sentinel_failovers_by_hand_and_by_a_kill() {
         nodes.iter().all(|node| {
             let nick = fastrand::u64(..).to_string();
             node.allows(&nick, "x")
-                && !group.servers[1].ask::<Vec<String>>(&format!("KEYS *{nick}*")).is_empty()
+                && !group.servers[1]
+                    .ask::<Vec<String>>(&format!("KEYS *{nick}*"))
+                    .is_empty()
         })
     });
     assert_shared(&nodes, "after the first");
@@ -105,12 +111,25 @@ fn a_cluster_spreads_load_and_survives_resharding_and_a_failover() {
     let nodes = two_nodes(&cluster.url());
     let nicks: Vec<_> = (0..90).map(|number| format!("}}{{user{number}")).collect();
     assert!(nicks.iter().all(|nick| nodes[0].allows(nick, "hello")));
-    assert!(cluster.nodes[..3].iter().all(|node| node.ask::<u32>("DBSIZE") >= 15));
+    assert!(
+        cluster.nodes[..3]
+            .iter()
+            .all(|node| node.ask::<u32>("DBSIZE") >= 15)
+    );
 
     let assert_remembered = || {
-        let verdicts = nodes[1]
-            .check_batch(&nicks.iter().map(|nick| Message::new(nick, "hello")).collect::<Vec<_>>());
-        assert!(verdicts.unwrap().iter().all(|verdict| !verdict.is_allowed() && !verdict.degraded));
+        let verdicts = nodes[1].check_batch(
+            &nicks
+                .iter()
+                .map(|nick| Message::new(nick, "hello"))
+                .collect::<Vec<_>>(),
+        );
+        assert!(
+            verdicts
+                .unwrap()
+                .iter()
+                .all(|verdict| !verdict.is_allowed() && !verdict.degraded)
+        );
     };
     // Under load, so that other commands come between a redirect and the command that follows it.
     std::thread::scope(|scope| {
@@ -129,11 +148,15 @@ fn a_cluster_spreads_load_and_survives_resharding_and_a_failover() {
         cluster.nodes[3].says("INFO replication", "role:master")
     });
     wait_until("the Cluster is up", || {
-        cluster.nodes[1..].iter().all(|node| node.says("CLUSTER INFO", "cluster_state:ok"))
+        cluster.nodes[1..]
+            .iter()
+            .all(|node| node.says("CLUSTER INFO", "cluster_state:ok"))
     });
     wait_until("both nodes reach each shard", || {
         nodes.iter().all(|node| {
-            nicks.iter().all(|nick| !node.peek(&Message::new(nick, "x")).unwrap().degraded)
+            nicks
+                .iter()
+                .all(|nick| !node.peek(&Message::new(nick, "x")).unwrap().degraded)
         })
     });
     assert_shared(&nodes, "after the failover");

@@ -1,64 +1,254 @@
+//! The guard's answer, and how a store's outcome becomes one.
+
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::de::Error as _;
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A rule of a policy.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Rule {
-    /// The same text from the same sender.
-    Repeat,
-    /// One sender's variations on a text.
-    Similar,
-    /// One text from many senders in a room.
-    Raid,
-    /// Too many messages from one sender.
-    Slow,
-    /// The sender is muted.
-    Mute,
+use crate::Rule;
+use crate::plan::{MAX_EARLIER, Outcome, Plan};
+
+/// The guard's answer. With serde it has the form of the HTTP API's JSON.
+///
+/// It has no default, so that an error cannot turn into permission by accident:
+///
+/// ```compile_fail
+/// # use echoguard::{Guard, Message};
+/// Guard::default().check(&Message::new("ann", "hello")).unwrap_or_default();
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use = "a refused message must not be delivered"]
+#[non_exhaustive]
+pub struct Verdict {
+    /// `None` when the message may be sent.
+    pub refusal: Option<Refusal>,
+    /// The message is a retry of an accepted copy, and started no window.
+    pub replayed: bool,
+    /// Decided without the shared store, or at capacity.
+    pub degraded: bool,
+    /// Shadow rules that would have refused.
+    pub shadow: RuleSet,
+    /// The length in seconds of the mute that this message started.
+    pub muted_for: Option<u32>,
+    /// The accepted messages that a refused one matched, if they came with an id. Oldest first,
+    /// and up to 32.
+    pub earlier: Vec<Earlier>,
 }
 
-impl Rule {
-    /// Every rule, in the order of their discriminants.
-    pub const ALL: [Self; 5] = [
-        Self::Repeat,
-        Self::Similar,
-        Self::Raid,
-        Self::Slow,
-        Self::Mute,
-    ];
+/// Why a message may not be sent yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The rule with the longest wait; a mute is always the one named.
+    pub rule: Rule,
+    /// The exact wait. It is never 0.
+    pub retry_after_ms: u64,
+}
 
-    /// The name used in policies and verdicts.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Repeat => "repeat",
-            Self::Similar => "similar",
-            Self::Raid => "raid",
-            Self::Slow => "slow",
-            Self::Mute => "mute",
-        }
+impl Refusal {
+    /// The wait in seconds, rounded up: a sender who waits this long passes.
+    pub fn retry_after(&self) -> u64 {
+        self.retry_after_ms.div_ceil(1000)
+    }
+
+    /// The exact wait.
+    pub fn wait(&self) -> Duration {
+        Duration::from_millis(self.retry_after_ms)
     }
 }
 
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+/// An accepted message that a refused one matched.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Earlier {
+    /// The id that it came with.
+    pub id: String,
+    /// Empty if it had no room.
+    pub room: String,
+    /// Its sender.
+    pub nick: String,
+}
+
+impl Verdict {
+    /// The verdict on a message that no rule objects to.
+    #[inline]
+    pub const fn allowed() -> Self {
+        Self {
+            refusal: None,
+            replayed: false,
+            degraded: false,
+            shadow: RuleSet(0),
+            muted_for: None,
+            earlier: Vec::new(),
+        }
+    }
+
+    /// Whether the message may be sent.
+    #[inline]
+    pub fn is_allowed(&self) -> bool {
+        self.refusal.is_none()
+    }
+
+    /// The rule that refused.
+    pub fn rule(&self) -> Option<Rule> {
+        self.refusal.map(|refusal| refusal.rule)
+    }
+
+    /// The seconds left, rounded up, if the message was refused.
+    pub fn retry_after(&self) -> Option<u64> {
+        self.refusal.map(|refusal| refusal.retry_after())
+    }
+
+    /// The verdict under the plain rule. A wait of 0 allows the message.
+    #[inline(always)]
+    pub(crate) fn of_plain_rule(wait_ms: u64, degraded: bool) -> Self {
+        let refusal = Refusal {
+            rule: Rule::Repeat,
+            retry_after_ms: wait_ms,
+        };
+        Self {
+            refusal: (wait_ms > 0).then_some(refusal),
+            degraded,
+            ..Self::allowed()
+        }
+    }
+
+    pub(crate) fn of(plan: &Plan<'_>, outcome: &Outcome) -> Self {
+        let mut verdict = Self::allowed();
+        verdict.replayed = outcome.replayed;
+        verdict.degraded = outcome.degraded;
+        let mut longest = 0;
+        for full in &outcome.full {
+            let claim = &plan.claims[full.claim];
+            if claim.shadow {
+                verdict.shadow.insert(claim.rule);
+            } else if full.wait_ms > longest {
+                longest = full.wait_ms;
+                verdict.refusal = Some(Refusal {
+                    rule: claim.rule,
+                    retry_after_ms: longest,
+                });
+            }
+        }
+        if longest > 0 {
+            verdict.earlier = earlier(plan, outcome);
+        }
+        if outcome.muted_ms > 0 {
+            let retry_after_ms = longest.max(outcome.muted_ms);
+            verdict.refusal = Some(Refusal {
+                rule: Rule::Mute,
+                retry_after_ms,
+            });
+            let seconds = outcome.muted_ms.div_ceil(1000) as u32;
+            verdict.muted_for = outcome.mute_started.then_some(seconds);
+        } else if outcome.shadow_muted {
+            verdict.shadow.insert(Rule::Mute);
+        }
+        verdict
+    }
+}
+
+fn earlier(plan: &Plan<'_>, outcome: &Outcome) -> Vec<Earlier> {
+    let refusing = outcome
+        .full
+        .iter()
+        .filter(|full| !plan.claims[full.claim].shadow);
+    let mut matched: Vec<_> = refusing.flat_map(|full| &full.counted).collect();
+    matched.sort_by_key(|(sent, _)| *sent);
+    let mut earlier = Vec::new();
+    for (_, message) in matched {
+        if earlier.len() < MAX_EARLIER && !earlier.contains(&**message) {
+            earlier.push(Earlier::clone(message));
+        }
+    }
+    earlier
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("allowed", &self.is_allowed())?;
+        if let Some(refusal) = self.refusal {
+            fields.serialize_entry("rule", &refusal.rule)?;
+            fields.serialize_entry("retry_after", &refusal.retry_after())?;
+            fields.serialize_entry("retry_after_ms", &refusal.retry_after_ms)?;
+        }
+        if self.replayed {
+            fields.serialize_entry("replayed", &true)?;
+        }
+        if self.degraded {
+            fields.serialize_entry("degraded", &true)?;
+        }
+        if !self.shadow.is_empty() {
+            fields.serialize_entry("shadow", &self.shadow)?;
+        }
+        if let Some(seconds) = self.muted_for {
+            fields.serialize_entry("muted_for", &seconds)?;
+        }
+        if !self.earlier.is_empty() {
+            fields.serialize_entry("earlier", &self.earlier)?;
+        }
+        fields.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Verdict {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "a verdict")]
+        struct Written {
+            allowed: bool,
+            rule: Option<Rule>,
+            retry_after_ms: Option<u64>,
+            #[serde(default)]
+            replayed: bool,
+            #[serde(default)]
+            degraded: bool,
+            #[serde(default)]
+            shadow: RuleSet,
+            muted_for: Option<u32>,
+            #[serde(default)]
+            earlier: Vec<Earlier>,
+        }
+
+        let written = Written::deserialize(deserializer)?;
+        let refusal = match (written.allowed, written.rule, written.retry_after_ms) {
+            (true, ..) => None,
+            (false, Some(rule), Some(retry_after_ms)) => Some(Refusal {
+                rule,
+                retry_after_ms,
+            }),
+            _ => {
+                return Err(D::Error::custom(
+                    "a refusal needs `rule` and `retry_after_ms`",
+                ));
+            }
+        };
+        Ok(Self {
+            refusal,
+            replayed: written.replayed,
+            degraded: written.degraded,
+            shadow: written.shadow,
+            muted_for: written.muted_for,
+            earlier: written.earlier,
+        })
     }
 }
 
 /// A set of rules.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct RuleSet(u8);
+pub struct RuleSet(u16);
 
 impl RuleSet {
-    pub(crate) fn insert(&mut self, rule: Rule) {
-        self.0 |= 1 << rule as u8;
+    fn insert(&mut self, rule: Rule) {
+        self.0 |= 1 << rule as u16;
     }
 
     /// Whether the rule is in the set.
     pub fn contains(&self, rule: Rule) -> bool {
-        self.0 & (1 << rule as u8) != 0
+        self.0 & (1 << rule as u16) != 0
     }
 
     /// Whether the set has no rule.
@@ -86,86 +276,12 @@ impl Serialize for RuleSet {
     }
 }
 
-/// Why a message may not be sent yet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Refusal {
-    /// The rule with the longest wait; a mute is always the one named.
-    pub rule: Rule,
-    /// The exact wait. It is never 0.
-    pub retry_after_ms: u64,
-}
-
-impl Refusal {
-    /// The wait in seconds, rounded up: a sender who waits this long passes.
-    pub fn retry_after(&self) -> u64 {
-        self.retry_after_ms.div_ceil(1000)
-    }
-
-    /// The exact wait.
-    pub fn wait(&self) -> Duration {
-        Duration::from_millis(self.retry_after_ms)
-    }
-}
-
-/// The guard's answer. It serializes to the HTTP API's JSON.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[must_use = "a refused message must not be delivered"]
-#[non_exhaustive]
-pub struct Verdict {
-    /// `None` when the message may be sent.
-    pub refusal: Option<Refusal>,
-    /// The message is a retry of an accepted copy, and started no window.
-    pub replayed: bool,
-    /// Decided without the shared store, or at capacity.
-    pub degraded: bool,
-    /// Rules on trial that would have refused.
-    pub shadow: RuleSet,
-    /// The length in seconds of the mute that this message started.
-    pub muted_for: Option<u32>,
-}
-
-impl Verdict {
-    /// Whether the message may be sent.
-    #[inline]
-    pub fn is_allowed(&self) -> bool {
-        self.refusal.is_none()
-    }
-
-    /// The rule that refused.
-    pub fn rule(&self) -> Option<Rule> {
-        self.refusal.map(|refusal| refusal.rule)
-    }
-
-    /// The seconds left, rounded up, if the message was refused.
-    pub fn retry_after(&self) -> Option<u64> {
-        self.refusal.map(|refusal| refusal.retry_after())
-    }
-}
-
-impl Serialize for Verdict {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-
-        let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("allowed", &self.is_allowed())?;
-        if let Some(refusal) = self.refusal {
-            fields.serialize_entry("rule", &refusal.rule)?;
-            fields.serialize_entry("retry_after", &refusal.retry_after())?;
-            fields.serialize_entry("retry_after_ms", &refusal.retry_after_ms)?;
+impl<'de> Deserialize<'de> for RuleSet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut set = Self::default();
+        for rule in Vec::deserialize(deserializer)? {
+            set.insert(rule);
         }
-        if self.replayed {
-            fields.serialize_entry("replayed", &true)?;
-        }
-        if self.degraded {
-            fields.serialize_entry("degraded", &true)?;
-        }
-        if !self.shadow.is_empty() {
-            fields.serialize_entry("shadow", &self.shadow)?;
-        }
-        if let Some(seconds) = self.muted_for {
-            fields.serialize_entry("muted_for", &seconds)?;
-        }
-        fields.end()
+        Ok(set)
     }
 }

@@ -1,7 +1,7 @@
 //! Reads text eight bytes at a time.
 //!
-//! Scanning and hashing both go through here. A message's length is what the CPU cannot guess,
-//! and having seen one loop's branches it guesses the other's.
+//! Scanning and hashing share this loop, so that a text's length costs one mispredicted branch
+//! instead of two.
 
 /// Eight of a letter, which is neither a blank nor a control.
 const PADDING: u64 = u64::from_le_bytes([b'x'; 8]);

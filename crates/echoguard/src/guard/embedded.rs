@@ -4,9 +4,10 @@ use std::{fmt, io};
 
 use crate::clock::millis;
 use crate::plan::Action;
-use crate::rules::{self, Rulebook};
+use crate::rules::book::Rulebook;
+use crate::rules::mute;
 use crate::store::memory::{MemoryStore, Prepared, Settings};
-use crate::{Error, ManualClock, Message, Muted, Policy, Stats, Verdict};
+use crate::{Error, ManualClock, Message, Muted, Place, Policy, Stats, Verdict};
 
 /// A guard that keeps its state in this process.
 ///
@@ -105,10 +106,12 @@ impl Guard {
     /// Decides whether a message may be sent and, if so, starts its window, in one atomic step.
     pub fn check(&self, message: &Message<'_>) -> Result<Verdict, Error> {
         message.validate()?;
-        let claimed = self
-            .prepare(message)
-            .and_then(|prepared| self.store.try_claim(prepared, self.store.now()));
-        Ok(claimed.map_or_else(|| self.decide(message, Action::Check), rules::lone_verdict))
+        if let Some(prepared) = self.prepare(message)
+            && let Some(outcome) = self.store.check_plain(prepared, self.store.now())
+        {
+            return Ok(outcome.into());
+        }
+        Ok(self.decide(message, Action::Check))
     }
 
     /// Checks messages as if they were sent one by one, faster. If any is invalid, none is checked.
@@ -125,8 +128,8 @@ impl Guard {
             }
             let now = self.store.now();
             verdicts.extend(ahead.iter().zip(group).map(|(prepared, message)| {
-                let claimed = prepared.and_then(|prepared| self.store.try_claim(prepared, now));
-                claimed.map_or_else(|| self.decide(message, Action::Check), rules::lone_verdict)
+                let outcome = prepared.and_then(|it| self.store.check_plain(it, now));
+                outcome.map_or_else(|| self.decide(message, Action::Check), Verdict::from)
             }));
         }
         Ok(verdicts)
@@ -134,7 +137,7 @@ impl Guard {
 
     /// The verdict that [`check`](Self::check) would give. Records nothing.
     pub fn peek(&self, message: &Message<'_>) -> Result<Verdict, Error> {
-        self.apply(message, Action::Look)
+        self.apply(message, Action::Peek)
     }
 
     /// How long the message must wait, or `None` when nothing blocks it. Records nothing.
@@ -151,7 +154,13 @@ impl Guard {
 
     /// Starts the window of a message that was accepted `age` ago, such as one from stored history.
     pub fn record_past(&self, message: &Message<'_>, age: Duration) -> Result<(), Error> {
-        self.apply(message, Action::Record(millis(age))).map(drop)
+        self.apply(
+            message,
+            Action::Record {
+                age_ms: millis(age),
+            },
+        )
+        .map(drop)
     }
 
     /// Takes back a message that was allowed but could not be delivered: with an id only that
@@ -160,29 +169,40 @@ impl Guard {
         self.apply(message, Action::Release).map(drop)
     }
 
-    /// Mutes a sender in a room (`""` for messages without one), replacing any running mute.
-    pub fn mute(&self, nick: &str, room: &str, duration: Duration) -> Result<(), Error> {
-        self.store.hold(
-            &self.rules.mutable(nick, room)?,
-            rules::mute_length(duration)?,
-        );
+    /// Mutes a sender, replacing any running mute. The place is a room's name (`""` for messages
+    /// without one), or a [`Place`] with a space, in all of whose rooms the mute then holds.
+    pub fn mute<'a>(
+        &self,
+        nick: &str,
+        place: impl Into<Place<'a>>,
+        duration: Duration,
+    ) -> Result<(), Error> {
+        let sender = self.rules.sender_to_mute(nick, place.into())?;
+        self.store.mute(&sender, mute::length_by_hand(duration)?);
         Ok(())
     }
 
     /// Ends a sender's mute, and forgets their strikes and earlier mutes.
-    pub fn unmute(&self, nick: &str, room: &str) -> Result<(), Error> {
-        self.store.hold(&self.rules.mutable(nick, room)?, 0);
+    pub fn unmute<'a>(&self, nick: &str, place: impl Into<Place<'a>>) -> Result<(), Error> {
+        self.store
+            .unmute(&self.rules.sender_to_mute(nick, place.into())?);
         Ok(())
     }
 
-    /// Who is muted in a room, by nickname.
-    pub fn mutes(&self, room: &str) -> Result<Vec<Muted>, Error> {
-        let enforced = self.rules.has_mutes(room)?;
-        Ok(if enforced {
-            self.store.held(&self.rules.namespace, room)
-        } else {
-            Vec::new()
-        })
+    /// Who is muted in a place, by nickname.
+    pub fn mutes<'a>(&self, place: impl Into<Place<'a>>) -> Result<Vec<Muted>, Error> {
+        let place = place.into();
+        place.validate()?;
+        let mut mutes = self.all_mutes()?;
+        mutes.retain(|muted| muted.place() == place.whole_space());
+        Ok(mutes)
+    }
+
+    /// Who is muted anywhere, by nickname.
+    pub fn all_mutes(&self) -> Result<Vec<Muted>, Error> {
+        let mut mutes = self.store.mutes(&self.rules.namespace);
+        mutes.retain(|muted| self.rules.has_mutes(muted.place()));
+        Ok(mutes)
     }
 
     /// Counts what the store holds, in all namespaces. It reads the whole store.
@@ -191,24 +211,29 @@ impl Guard {
     }
 
     /// Writes a snapshot of all namespaces while checks go on. It has the digests' key, and the
-    /// nicknames and rooms of mutes, but no message text.
+    /// nicknames, rooms and ids of mutes and of messages with an id, but no message text.
     pub fn save(&self, out: impl io::Write) -> io::Result<()> {
         self.store.save(out)
     }
 
     #[inline(always)]
     fn prepare(&self, message: &Message<'_>) -> Option<Prepared> {
-        Some(self.store.prepare(&self.rules.lone(message)?))
+        Some(self.store.prepare(&self.rules.plain_claim(message)?))
     }
 
     fn apply(&self, message: &Message<'_>, action: Action) -> Result<Verdict, Error> {
-        message.validate().map(|()| self.decide(message, action))
+        message.validate()?;
+        Ok(self.decide(message, action))
     }
 
     #[inline(never)]
     fn decide(&self, message: &Message<'_>, action: Action) -> Verdict {
-        let plan = self.rules.plan(message);
-        rules::verdict(&plan, &self.store.apply(&plan, action))
+        let age_ms = action.age_ms();
+        let reading = self.rules.read(message, |sender, sent| {
+            self.store.is_regular(sender, sent, age_ms)
+        });
+        let plan = self.rules.plan(&reading);
+        Verdict::of(&plan, &self.store.apply(&plan, action))
     }
 }
 

@@ -1,100 +1,107 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
-use super::tables::{
-    ExemptPatch, MutePatch, RaidPatch, RepeatPatch, RulesPatch, SimilarPatch, SlowPatch,
-};
 use super::value::{Period, Plain};
-use super::{Match, Policy, Preset};
-use crate::Error;
+use super::{Match, Policy, Preset, Rules, Space};
+use crate::rules::Layer;
+use crate::{Cause, Error};
 
-/// A policy file before its layers are merged: the preset, then the tables, then each room's.
-///
-/// A program that has flags for a few keys sets them here, so that rooms inherit them.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-pub struct Draft {
-    preset: Preset,
-    // Spelt out because serde can neither refuse unknown keys nor give lines through `flatten`.
-    repeat: RepeatPatch,
-    similar: Option<SimilarPatch>,
-    raid: Option<RaidPatch>,
-    slow: Option<SlowPatch>,
-    mute: Option<MutePatch>,
-    exempt: ExemptPatch,
-    rooms: BTreeMap<String, RulesPatch>,
+pub(super) type RoomLayer = Layer<Misplaced, Misplaced>;
+type Rooms = BTreeMap<String, RoomLayer>;
+type SpaceLayer = Layer<Rooms, Misplaced>;
+
+/// `rooms` or `spaces` in a layer that cannot have them.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Misplaced;
+
+impl<'de> Deserialize<'de> for Misplaced {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(D::Error::custom(
+            "expected [rooms.NAME], [spaces.NAME] or [spaces.NAME.rooms.NAME]",
+        ))
+    }
 }
+
+/// A policy file before its layers are merged: the preset, the tables, a space's, and a room's.
+///
+/// A program that has flags for a few keys sets them here, so that spaces and rooms inherit them.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Draft(Layer<Rooms, BTreeMap<String, SpaceLayer>>);
 
 impl Draft {
     /// Reads a policy file. An error gives the line, the key and the accepted form.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        toml::from_str(text).map_err(|error| Error::Policy(describe(error, text)))
+        toml::from_str(text).map_err(|error| {
+            let description = describe(&error, text);
+            Error::Policy(Cause::with_source(description, error))
+        })
     }
 
     /// Replaces the preset.
     pub fn set_preset(&mut self, preset: Preset) {
-        self.preset = preset;
+        self.0.preset = Some(preset);
     }
 
     /// Replaces `repeat.window`.
     pub fn set_window(&mut self, window: Duration) {
-        self.repeat.window = Some(Period(window));
+        self.0.repeat.window = Some(Period(window));
     }
 
     /// Replaces `repeat.match`.
     pub fn set_match(&mut self, matching: Match) {
-        self.repeat.matching = Some(Plain(matching));
+        self.0.repeat.matching = Some(Plain(matching));
     }
 }
 
 /// One line that quotes the line at fault, and so names its key.
-fn describe(error: toml::de::Error, text: &str) -> String {
-    let problem = error
-        .message()
-        .replace('\n', "; ")
-        .replace("unknown field", "unknown key");
+fn describe(error: &toml::de::Error, text: &str) -> String {
+    let problem = error.message().replace('\n', "; ");
+    let problem = problem.replace("unknown field", "unknown key");
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
         return problem;
     };
     let index = before.matches('\n').count();
-    let line: String = text
-        .lines()
-        .nth(index)
-        .unwrap_or_default()
-        .trim()
-        .chars()
-        .take(80)
-        .collect();
-    format!("line {}, at `{line}`: {problem}", index + 1)
+    let line = text.lines().nth(index).unwrap_or_default();
+    let quoted: String = line.trim().chars().take(80).collect();
+    format!("line {}, at `{quoted}`: {problem}", index + 1)
 }
 
 impl From<Draft> for Policy {
-    fn from(draft: Draft) -> Self {
-        let Draft {
-            preset,
-            repeat,
-            similar,
-            raid,
-            slow,
-            mute,
-            exempt,
-            rooms,
-        } = draft;
-        let rules = RulesPatch {
-            repeat,
-            similar,
-            raid,
-            slow,
-            mute,
-            exempt,
+    fn from(Draft(top): Draft) -> Self {
+        let rules = top.over(&Rules::default());
+        let mut spaces = BTreeMap::new();
+        for (name, layer) in &top.spaces {
+            let rules = layer.over(&rules);
+            let rooms = merge_rooms(&rules, &[&top.rooms, &layer.rooms]);
+            spaces.insert(
+                name.clone(),
+                Space {
+                    rules,
+                    rooms,
+                    ..Space::default()
+                },
+            );
         }
-        .over(preset.rules());
-        let rooms = rooms
-            .into_iter()
-            .map(|(room, patch)| (room, patch.over(rules.clone())))
-            .collect();
-        Self { rules, rooms }
+        let rooms = merge_rooms(&rules, &[&top.rooms]);
+        Self {
+            rules,
+            rooms,
+            spaces,
+            ..Self::default()
+        }
     }
+}
+
+/// The whole rules of each room that any of these tables name. A later table overrides.
+fn merge_rooms(above: &Rules, tables: &[&Rooms]) -> BTreeMap<String, Rules> {
+    let mut rooms = BTreeMap::new();
+    for (name, layer) in tables.iter().copied().flatten() {
+        let rules = layer.over(rooms.get(name).unwrap_or(above));
+        rooms.insert(name.clone(), rules);
+    }
+    rooms
 }

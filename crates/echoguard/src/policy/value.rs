@@ -13,6 +13,7 @@ use crate::Error;
 /// What counts as the same text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Match {
     /// The same bytes.
     Exact,
@@ -31,9 +32,9 @@ impl FromStr for Match {
     }
 }
 
-pub(super) fn variant_named<'de, T: Deserialize<'de>>(name: &'de str) -> Result<T, Error> {
+pub(crate) fn variant_named<'de, T: Deserialize<'de>>(name: &'de str) -> Result<T, Error> {
     T::deserialize(name.into_deserializer())
-        .map_err(|error: de::value::Error| Error::Policy(error.to_string()))
+        .map_err(|error: de::value::Error| Error::Policy(error.to_string().into()))
 }
 
 const DURATION_FORM: &str = r#"a duration from 1ms to 3650d, such as "120s", "2m" or "1h30m""#;
@@ -44,11 +45,11 @@ pub fn parse_duration(text: &str) -> Result<Duration, Error> {
     span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
         .and_then(|signed| Duration::try_from(signed).ok())
         .filter(|&duration| Period(duration).check().is_ok())
-        .ok_or_else(|| Error::Policy(format!("expected {DURATION_FORM}, found {text:?}")))
+        .ok_or_else(|| Error::Policy(format!("expected {DURATION_FORM}, found {text:?}").into()))
 }
 
 /// How a typed field is written in a file.
-pub(super) trait Written: Serialize + Sized {
+pub(crate) trait Written: Serialize + Sized {
     type Typed;
 
     fn write(typed: &Self::Typed) -> Self;
@@ -59,7 +60,7 @@ pub(super) trait Written: Serialize + Sized {
 }
 
 /// Deserializes a field that is present, so that a value past its limits is reported at its line.
-pub(super) fn checked<'de, D, W>(deserializer: D) -> Result<Option<W>, D::Error>
+pub(crate) fn checked<'de, D, W>(deserializer: D) -> Result<Option<W>, D::Error>
 where
     D: Deserializer<'de>,
     W: Written + Deserialize<'de>,
@@ -71,7 +72,7 @@ where
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Plain<T>(pub T);
+pub(crate) struct Plain<T>(pub T);
 
 impl<T: Clone + Serialize> Written for Plain<T> {
     type Typed = T;
@@ -85,20 +86,18 @@ impl<T: Clone + Serialize> Written for Plain<T> {
     }
 }
 
-/// A whole number from `LEAST` up. The top bounds what a store keeps under one key.
+/// A whole number within limits. The top bounds what a store keeps under one key.
 #[derive(Debug, Clone, Serialize)]
 #[serde(transparent)]
-pub(super) struct Count<const LEAST: i64>(i64);
+pub(crate) struct Number<const LEAST: i64, const MOST: i64 = 10_000>(i64);
 
-impl<const LEAST: i64> Count<LEAST> {
-    const MOST: i64 = 10_000;
-
+impl<const LEAST: i64, const MOST: i64> Number<LEAST, MOST> {
     fn form() -> String {
-        format!("a whole number from {LEAST} to {}", Self::MOST)
+        format!("a whole number from {LEAST} to {MOST}")
     }
 }
 
-impl<const LEAST: i64> Written for Count<LEAST> {
+impl<const LEAST: i64, const MOST: i64> Written for Number<LEAST, MOST> {
     type Typed = u32;
 
     fn write(typed: &u32) -> Self {
@@ -110,20 +109,20 @@ impl<const LEAST: i64> Written for Count<LEAST> {
     }
 
     fn check(&self) -> Result<(), String> {
-        let within = (LEAST..=Self::MOST).contains(&self.0);
+        let within = (LEAST..=MOST).contains(&self.0);
         within
             .then_some(())
             .ok_or_else(|| format!("expected {}, found {}", Self::form(), self.0))
     }
 }
 
-impl<'de, const LEAST: i64> Deserialize<'de> for Count<LEAST> {
+impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Number<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_i64(Self(LEAST))
     }
 }
 
-impl<const LEAST: i64> Visitor<'_> for Count<LEAST> {
+impl<const LEAST: i64, const MOST: i64> Visitor<'_> for Number<LEAST, MOST> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -144,7 +143,7 @@ pub(crate) struct Period(pub Duration);
 
 impl Period {
     pub(crate) fn is_valid(duration: Duration) -> bool {
-        (Duration::from_millis(1)..=Duration::from_hours(3650 * 24)).contains(&duration)
+        (Duration::from_millis(1)..=Duration::from_secs(3650 * 86_400)).contains(&duration)
     }
 }
 
@@ -197,7 +196,7 @@ impl Visitor<'_> for Period {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Ladder(Vec<Period>);
+pub(crate) struct Ladder(Vec<Period>);
 
 impl Written for Ladder {
     type Typed = Vec<Duration>;
@@ -221,7 +220,7 @@ impl Written for Ladder {
 /// A list of names or texts. An empty one would match everything or nothing, by mistake.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Texts(Vec<String>);
+pub(crate) struct Texts(Vec<String>);
 
 impl Written for Texts {
     type Typed = Vec<String>;

@@ -1,6 +1,6 @@
 //! The `folded` level: a repeat in disguise compares equal.
 
-use super::{Sketch, letters, references};
+use super::{letters, masks};
 
 /// Text with its letters folded and its white space dropped.
 pub(crate) struct Folded {
@@ -12,7 +12,7 @@ pub(crate) struct Folded {
 impl Folded {
     /// Folds the letters of text that is already in its `visible` form.
     pub fn letters(visible: &str) -> Self {
-        let text = letters::fold(visible);
+        let text = letters::fold(&masks::unmask(visible));
         if visible.is_ascii() {
             return Self {
                 length: visible.len(),
@@ -26,34 +26,21 @@ impl Folded {
         }
     }
 
-    /// The sketch of `visible`, whose letters these are, if it is `least` characters long with
-    /// stand-ins for its links and mentions.
-    pub fn sketch(&self, visible: &str, least: usize) -> Option<Sketch> {
-        if self.length < least {
+    /// Without stretched runs and self-repetition, which completes the `folded` form. `None` if
+    /// it has neither.
+    pub fn collapsed(&self) -> Option<Self> {
+        let whole = self.text.len();
+        if shortest_unit(self.text.as_bytes()) == whole && !has_runs(&self.text) {
             return None;
         }
-        let abridged = references::abridge(visible).map(|text| Self::letters(&text));
-        let letters = abridged.as_ref().unwrap_or(self);
-        (letters.length >= least).then(|| Sketch::new(&letters.text))
-    }
-
-    /// Takes out stretched runs and self-repetition, which completes the `folded` form.
-    pub fn collapse(self) -> Self {
-        let Self { mut text, length } = self;
-        let whole = text.len();
+        let mut text = self.text.clone();
         // Before runs, which could straddle two copies; and after, when the copies have evened out.
         keep_one_copy(&mut text);
         if shorten_runs(&mut text) {
             keep_one_copy(&mut text);
         }
-        Self {
-            length: if text.len() < whole {
-                length * text.len() / whole
-            } else {
-                length
-            },
-            text,
-        }
+        let length = self.length * text.len() / whole;
+        Some(Self { text, length })
     }
 }
 
@@ -83,12 +70,22 @@ fn shortest_unit(bytes: &[u8]) -> usize {
         .unwrap_or(whole)
 }
 
+fn has_runs(text: &str) -> bool {
+    if !text.is_ascii() {
+        let mut last_two = ['\0'; 2];
+        return text.chars().any(|c| {
+            let is_third = last_two == [c, c];
+            last_two = [last_two[1], c];
+            is_third
+        });
+    }
+    // With no early exit, the compiler checks many bytes at once.
+    let has_triple = |found, w: &[u8]| found | ((w[0] == w[1]) & (w[1] == w[2]));
+    text.as_bytes().windows(3).fold(false, has_triple)
+}
+
 /// `noooooo` becomes `noo`; doubles stay, since `good` is not `god`. Returns whether it changed.
 fn shorten_runs(text: &mut String) -> bool {
-    let has_triple = |found, w: &[u8]| found | ((w[0] == w[1]) & (w[1] == w[2]));
-    if text.is_ascii() && !text.as_bytes().windows(3).fold(false, has_triple) {
-        return false;
-    }
     let before = text.len();
     let (mut last, mut run) = (' ', 0);
     text.retain(|c| {

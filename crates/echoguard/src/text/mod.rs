@@ -1,7 +1,11 @@
 //! What "the same" means.
 
+mod colours;
 mod fold;
+mod forms;
 mod letters;
+mod masks;
+mod outline;
 mod plain;
 mod references;
 mod sketch;
@@ -9,9 +13,11 @@ mod visible;
 
 use std::borrow::Cow;
 
-pub(crate) use fold::Folded;
+pub(crate) use forms::Forms;
 pub(crate) use plain::{Scan, prepare};
-pub(crate) use sketch::Sketch;
+pub(crate) use references::{MAX_REFERENCES, fingerprint, mentions};
+pub(crate) use sketch::{Likeness, Sketch};
+pub(crate) use visible::blank_lines;
 pub use visible::visible;
 
 use crate::Match;
@@ -27,17 +33,14 @@ pub fn compared(text: &str, level: Match) -> Cow<'_, str> {
     match level {
         Match::Exact => Cow::Borrowed(text),
         Match::Visible => visible(text),
-        Match::Folded => Cow::Owned(Folded::letters(&visible(text)).collapse().text),
+        Match::Folded => Cow::Owned(Forms::new(text).folded().text.clone()),
     }
 }
 
 /// Whether the `similar` rule takes two texts for variations on one another.
 pub fn similar(a: &str, b: &str) -> bool {
-    let sketch = |text| {
-        let visible = visible(text);
-        Folded::letters(&visible).sketch(&visible, 0)
-    };
-    sketch(a).zip(sketch(b)).is_some_and(|(a, b)| a.is_near(&b))
+    let [a, b] = [a, b].map(|text| Forms::new(text).outline().likeness());
+    a.is_like(&b, Sketch::NEAR_PERCENT)
 }
 
 /// The form under which nicknames that could be mistaken for one another are equal.

@@ -1,6 +1,7 @@
 //! A fixed-size summary by which a store can tell that two texts are near, without holding them.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 const BINS: usize = 64;
 /// Within this many characters a trigram counts each time it occurs. Otherwise a random tail would
@@ -11,13 +12,13 @@ const OPENING: usize = 48;
 /// into it, or 0. The share of equal bins estimates the share of common trigrams.
 ///
 /// Sketches are stored, so a change to the hash is a change of format.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Sketch([[u8; BINS / 2]; 2]);
 
 impl Sketch {
-    /// The share of used bins, in percent, that must be equal in short texts. A different word
-    /// swapped in each of two five-word sentences leaves about 30.
-    pub const NEAR_PERCENT: u32 = 26;
+    /// The share of used bins, in percent, that must be equal in one sender's short texts. A
+    /// different word swapped in each of two five-word sentences leaves about 30.
+    pub const NEAR_PERCENT: u8 = 26;
     /// The same disguise changes less of a longer text, so the share required rises with the
     /// bins in use: to this many points below their number.
     pub const NEAR_SLACK: u32 = 14;
@@ -54,13 +55,31 @@ impl Sketch {
         self.0.as_flattened()
     }
 
-    pub fn is_near(&self, other: &Self) -> bool {
+    /// Whether at least this share of the used bins, in percent, is equal.
+    pub fn is_near(&self, other: &Self, percent: u8) -> bool {
         let (mut used, mut equal) = (0u8, 0u8);
         for (&a, &b) in self.bytes().iter().zip(other.bytes()) {
             used += u8::from(a | b != 0);
             equal += u8::from((a == b) & (a != 0));
         }
         let (used, equal) = (u32::from(used), u32::from(equal));
-        equal * 100 >= used * Self::NEAR_PERCENT.max(used.saturating_sub(Self::NEAR_SLACK))
+        equal * 100 >= used * u32::from(percent).max(used.saturating_sub(Self::NEAR_SLACK))
+    }
+}
+
+/// What a store keeps of a message to know its variations by.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Likeness {
+    pub sketch: Option<Sketch>,
+    /// Of parts that are the same or different as a whole, such as a link. One in common is enough.
+    pub fingerprints: SmallVec<[u64; 2]>,
+}
+
+impl Likeness {
+    pub fn is_like(&self, other: &Self, near_percent: u8) -> bool {
+        let is_shared = |fingerprint| other.fingerprints.contains(fingerprint);
+        let sketches = self.sketch.as_ref().zip(other.sketch.as_ref());
+        self.fingerprints.iter().any(is_shared)
+            || sketches.is_some_and(|(ours, theirs)| ours.is_near(theirs, near_percent))
     }
 }

@@ -137,3 +137,10 @@ fn tidy_blanks(text: &str) -> String {
     }
     tidy
 }
+
+/// How many blank lines of `visible` text follow another blank line. One alone ends a paragraph.
+pub(crate) fn blank_lines(visible: &str) -> usize {
+    let bytes = visible.as_bytes();
+    let breaks = memchr::memchr_iter(b'\n', bytes);
+    breaks.filter(|&at| bytes[..at].ends_with(b"\n\n")).count()
+}

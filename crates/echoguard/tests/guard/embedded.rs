@@ -5,7 +5,7 @@ use std::time::Duration;
 use echoguard::{Error, Guard, GuardBuilder, ManualClock, Message};
 use echoguard_testkit::wait_until;
 
-use crate::support::{policy, seconds};
+use crate::support::{POLICY_OF_FORMAT_1, policy, seconds};
 
 fn on_clock() -> (GuardBuilder, ManualClock) {
     let clock = ManualClock::default();
@@ -150,7 +150,7 @@ fn a_snapshot_of_format_1_opens() {
     let (builder, clock) = on_clock();
     clock.advance(seconds(20));
     let guard = builder
-        .policy(policy("preset = 'community'"))
+        .policy(policy(POLICY_OF_FORMAT_1))
         .restore(&include_bytes!("windows-v1.snapshot")[..])
         .unwrap();
     let wait = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().retry_after();
@@ -184,14 +184,94 @@ fn any_damage_to_a_snapshot_is_found() {
 }
 
 #[test]
-fn a_message_from_history_has_what_is_left_of_its_window() {
-    let guard = on_clock().0.build().unwrap();
-    let [recent, old] = ["recent", "old"].map(|text| Message::new("ann", text));
-    guard.record_past(&recent, seconds(45)).unwrap();
-    guard.record_past(&recent, seconds(100)).unwrap();
-    guard.record_past(&old, seconds(120)).unwrap();
+fn a_long_log_evicts_nothing_while_the_store_has_room() {
+    let slow = policy("[slow]\nwindow = '1h'\nmessages = 10000");
+    let guard = on_clock()
+        .0
+        .policy(slow)
+        .max_memory(4 << 20)
+        .build()
+        .unwrap();
+    let others: Vec<_> = (0..2000).map(|number| format!("user{number}")).collect();
+    let others_pass = || {
+        let passes = |nick: &&String| guard.check(&Message::new(nick, "hi")).unwrap().is_allowed();
+        others.iter().filter(passes).count()
+    };
+    assert_eq!(others_pass(), 2000);
+    assert_eq!(send(&guard, 0..30_000), 10_000);
+    assert_eq!((others_pass(), guard.stats().evicted), (0, 0));
+}
+
+#[test]
+fn at_the_cap_regulars_are_forgotten_before_any_window() {
+    let (builder, clock) = on_clock();
+    let guard = builder
+        .policy(policy("[wave]"))
+        .max_memory(3 << 20)
+        .build()
+        .unwrap();
+    let passes = |number: u32| {
+        guard
+            .check(&Message::new(&number.to_string(), "hi"))
+            .unwrap()
+            .is_allowed()
+    };
+    for number in 0..100_000 {
+        assert!(passes(number));
+        clock.advance(Duration::from_millis(1));
+    }
+    let stats = guard.stats();
+    assert!(stats.bytes <= 3 << 20 && stats.evicted == 0, "{stats:?}");
+    assert!(!(0..100_000).any(passes));
+}
+
+#[test]
+fn days_of_wave_stay_in_bounded_memory() {
+    let (builder, clock) = on_clock();
+    let guard = builder.policy(policy("[wave]")).build().unwrap();
+    let mut rng = fastrand::Rng::with_seed(6);
+    let bytes_after_each_day = [(); 6].map(|()| {
+        for _ in 0..8640 {
+            clock.advance(seconds(10));
+            let text: String = (0..60).map(|_| rng.lowercase()).collect();
+            let message = Message::new(&text[..8], &text).space("club").newcomer(true);
+            assert!(guard.check(&message).unwrap().is_allowed());
+        }
+        guard.stats().bytes
+    });
+    // What has ended is swept as the tables fill, so up to a second day's worth lingers.
+    let [first, .., last] = bytes_after_each_day;
+    assert!(
+        last < 3 * first && first < 8640 * 1500,
+        "{bytes_after_each_day:?}"
+    );
+}
+
+#[test]
+fn a_snapshot_keeps_regulars_long_logs_and_labels() {
+    let (builder, clock) = on_clock();
+    let builder = builder.policy(policy(
+        "[wave]\nsenders = 1\n[slow]\nmessages = 100\nwindow = '1h'",
+    ));
+    let guard = builder.clone().build().unwrap();
+    let advert = |nick| {
+        Message::new(nick, "the same long advert, from one account after another").space("club")
+    };
+    assert!(
+        guard
+            .check(&Message::new("old", "hi").space("club"))
+            .unwrap()
+            .is_allowed()
+    );
+    assert!(guard.check(&advert("new").id("7")).unwrap().is_allowed());
+    assert_eq!(send(&guard, 0..100), 100);
+    let bytes = snapshot(&guard);
+    clock.advance(seconds(600));
+    let guard = builder.restore(&bytes[..]).unwrap();
+    assert!(guard.peek(&advert("old")).unwrap().is_allowed());
+    assert_eq!(guard.peek(&advert("newer")).unwrap().earlier[0].id, "7");
     assert_eq!(
-        [guard.remaining(&recent), guard.remaining(&old)],
-        [Ok(Some(seconds(75))), Ok(None)]
+        guard.remaining(&Message::new("ann", "more")),
+        Ok(Some(seconds(3000)))
     );
 }

@@ -1,6 +1,10 @@
 //! The library through its public API. Tests that need a Redis server are ignored by default.
 
+mod counts;
 mod embedded;
+mod floods;
+mod forms;
+mod generate;
 mod policy;
 mod rules;
 mod support;
@@ -10,6 +14,8 @@ mod text;
 mod redis {
     mod faults;
     mod keys;
+    mod outages;
     mod parity;
+    mod tls;
     mod topologies;
 }

@@ -1,6 +1,6 @@
 //! The policy file.
 
-use echoguard::{Guard, Match, Policy, Preset};
+use echoguard::{Guard, Match, Place, Policy, Preset};
 
 use crate::support::{policy, seconds};
 
@@ -76,4 +76,50 @@ fn a_typed_policy_is_checked_too() {
         Guard::new(policy).unwrap_err().to_string(),
         "repeat.copies: expected a whole number from 1 to 10000, found 0"
     );
+}
+
+#[test]
+fn a_room_inherits_from_its_space_and_exemptions_add_up() {
+    let policy = policy(
+        "exempt.roles = ['mod']
+        rooms.dice.repeat.copies = 10
+        [spaces.club]
+        preset = 'live'
+        exempt.roles = ['dj']
+        rooms.dice.repeat.window = '5s'
+        rooms.code.preset = 'default'",
+    );
+    let repeat = |space, room| {
+        let repeat = &policy.in_room(Place::new(space, room)).repeat;
+        (repeat.window.as_secs(), repeat.copies)
+    };
+    let places = [
+        ("", "dice"),
+        ("club", "hall"),
+        ("club", "dice"),
+        ("club", "code"),
+    ];
+    assert_eq!(
+        places.map(|(space, room)| repeat(space, room)),
+        [(120, 10), (20, 1), (5, 10), (120, 1)]
+    );
+    assert_eq!(
+        policy.in_room(Place::new("club", "code")).exempt.roles,
+        ["mod", "dj"]
+    );
+    assert_eq!(Policy::from_toml(&policy.to_toml()).unwrap(), policy);
+}
+
+#[test]
+fn wildcards_and_misplaced_tables_are_errors() {
+    for (toml, part) in [
+        ("[rooms.'*']", "no wildcards"),
+        ("[spaces.'club-?']", "no wildcards"),
+        ("[spaces.club.rooms.'dev-*']", "spaces.club.rooms"),
+        ("[rooms.a.rooms.b]", "[spaces.NAME.rooms.NAME]"),
+        ("[similar]\ncopies = 17", "from 1 to 16"),
+    ] {
+        let error = Policy::from_toml(toml).unwrap_err().to_string();
+        assert!(error.contains(part), "{error}");
+    }
 }

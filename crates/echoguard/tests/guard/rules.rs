@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use echoguard::{Error, Message, Rule};
-use serde_json::Value;
 
-use crate::support::{Start, on_every_store, policy, seconds};
+use crate::support::{Start, on_every_store, play_cases, policy, seconds};
 
 on_every_store!(
     timelines,
@@ -20,35 +19,13 @@ on_every_store!(
     fields_cannot_run_together,
     a_new_policy_keeps_open_windows,
     limits_name_their_field,
+    a_message_from_history_has_what_is_left_of_its_window,
 );
 
 const LONG: &str = "come and see the best prices at my little shop";
 
 fn timelines(start: Start<'_>) {
-    for line in include_str!("timelines.jsonl").lines() {
-        let case: Value = serde_json::from_str(line).unwrap();
-        let (guard, clock) = start(case["policy"].as_str().unwrap());
-        for (number, step) in case["steps"].as_array().unwrap().iter().enumerate() {
-            let field = |name| step[name].as_str().unwrap_or_default();
-            let message = Message::new(field("nick"), field("message"))
-                .room(field("room"))
-                .id(field("id"));
-            clock.set(Duration::from_millis(
-                (step["ts"].as_f64().unwrap() * 1000.0).round() as u64,
-            ));
-            let verdict = guard
-                .check(&message.attachment(field("attachment")).role(field("role")))
-                .unwrap();
-            let verdict = serde_json::to_value(verdict).unwrap();
-            for (key, expected) in step["expect"].as_object().unwrap() {
-                assert_eq!(
-                    &verdict[key], expected,
-                    "{}, step {number}: {verdict}",
-                    case["name"]
-                );
-            }
-        }
-    }
+    play_cases(start, include_str!("timelines.jsonl"));
 }
 
 fn the_promised_wait_is_exact(start: Start<'_>) {
@@ -106,11 +83,15 @@ fn release_takes_back_all_that_was_recorded(start: Start<'_>) {
         let sent = Message::new("ann", LONG).room(&room);
         let variation = format!("{LONG} now");
         let others = [
-            sent,
+            sent.clone(),
             Message::new("ann", &variation).room(&room),
             Message::new("bob", LONG).room(&room),
         ];
-        let blocked = || others.map(|message| guard.peek(&message).unwrap().rule());
+        let blocked = || {
+            others
+                .each_ref()
+                .map(|message| guard.peek(message).unwrap().rule())
+        };
         assert!(guard.check(&sent.id(id)).unwrap().is_allowed());
         assert_eq!(
             blocked(),
@@ -150,7 +131,7 @@ fn a_batch_is_judged_in_order(start: Start<'_>) {
     let messages: Vec<_> = texts.iter().map(|text| Message::new(text, text)).collect();
     assert!(
         guard
-            .check_batch(&[messages[0], Message::new("", "x")])
+            .check_batch(&[messages[0].clone(), Message::new("", "x")])
             .is_err()
     );
     let allowed: Vec<_> = guard
@@ -278,6 +259,12 @@ fn limits_name_their_field(start: Start<'_>) {
         ("message", Message::new("ann", &text)),
         ("room", fine.room(&field)),
         ("id", fine.id(&field)),
+        ("space", fine.space(&field)),
+        ("ts", fine.ts(f64::NAN)),
+        (
+            "attachment",
+            (0..17).fold(fine.clone(), |it, _| it.attachment("a")),
+        ),
         ("attachment", fine.attachment(&field)),
         ("role", fine.role(&field)),
     ] {
@@ -285,4 +272,14 @@ fn limits_name_their_field(start: Start<'_>) {
             matches!(guard.check(&message), Err(Error::Invalid { field, .. }) if field == name)
         );
     }
+}
+
+fn a_message_from_history_has_what_is_left_of_its_window(start: Start<'_>) {
+    let (guard, _) = start("");
+    let [recent, old] = ["recent", "old"].map(|text| Message::new("ann", text));
+    guard.record_past(&recent, seconds(45)).unwrap();
+    guard.record_past(&recent, seconds(100)).unwrap();
+    guard.record_past(&old, seconds(120)).unwrap();
+    assert_eq!(guard.remaining(&recent), Ok(Some(seconds(75))));
+    assert_eq!(guard.remaining(&old), Ok(None));
 }

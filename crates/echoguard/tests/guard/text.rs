@@ -82,6 +82,9 @@ fn folding_sees_through_disguises() {
             ("hello", "h\u{321}\u{322}\u{35c}e\u{301}\u{316}l\u{34d}lo"),
             ("free", "ꜰʀᴇᴇ"),
             ("ガ", "ｶﾞ"),
+            ("our one hour", "ഠᥙr ഠᥒᥱ hο∪r"),
+            ("give away", "ɡi⋁e ɑᴡaỿ"),
+            ("red 4 blue", "\u{3}04red\u{3} 4 \u{3}12,1blue"),
         ],
     );
 }
@@ -111,6 +114,7 @@ fn folding_keeps_apart_what_readers_do() {
             ("कल", "कुल"),
             ("a = b", "a ≠ b"),
             ("0", "O"),
+            ("what does 人 mean", "what does 入 mean"),
         ],
     );
 }

@@ -33,6 +33,6 @@ fn run() {
         round
             .iter()
             .filter_map(Weak::upgrade)
-            .for_each(|store| store.sweep());
+            .for_each(|store| store.sweep(2));
     }
 }

@@ -1,23 +1,31 @@
 //! The embedded store: digests under a random key, in shards with a lock each.
 
 mod apply;
+mod cap;
 mod digest;
 mod janitor;
 mod log;
+mod moment;
+mod overflow;
+mod plain;
 mod prefetch;
 mod records;
 mod shard;
 mod snapshot;
+mod snapshot_v1;
 mod standing;
 mod table;
+mod visits;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-pub(crate) use apply::Prepared;
+use cap::Cap;
 use digest::{Digest, SHARDS, Secret};
+use moment::Moment;
+pub(crate) use plain::Prepared;
 use prefetch::Hint;
 use shard::Shard;
 use standing::Standing;
@@ -25,7 +33,7 @@ use standing::Standing;
 use super::Muted;
 use crate::Error;
 use crate::clock::{Clock, ManualClock};
-use crate::plan::Sender;
+use crate::plan::Owner;
 
 /// How much the embedded store holds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -66,8 +74,7 @@ pub(crate) struct MemoryStore {
     hints: [Hint; SHARDS],
     secret: Secret,
     clock: Clock,
-    /// Each shard's share of the cap. Keyed digests load the shards evenly.
-    budget: usize,
+    cap: Cap,
 }
 
 impl MemoryStore {
@@ -87,7 +94,7 @@ impl MemoryStore {
             hints: std::array::from_fn(|_| Hint::default()),
             secret,
             clock: Clock::new(settings.clock),
-            budget: settings.max_bytes / SHARDS,
+            cap: Cap::new(settings.max_bytes),
         })
     }
 
@@ -123,41 +130,63 @@ impl MemoryStore {
         })
     }
 
-    /// Holds a sender for a time, or with 0 clears all that is held against them.
-    pub fn hold(&self, sender: &Sender<'_>, length_ms: u64) {
-        let digest = self.secret.sender(sender);
-        let mut shard = self.lock(digest.shard);
-        if length_ms == 0 && shard.standing(digest.key).is_none() {
-            return;
-        }
-        let now = shard.advance(self.now());
-        shard.update_standing(digest.key, now, self.budget, |standing| match length_ms {
-            0 => *standing = Standing::default(),
-            _ => standing.hold_until(now + length_ms, sender),
-        });
+    /// Whether the sender is a regular of their space, as of a Unix time or else of so long ago.
+    pub fn is_regular(&self, sender: Owner<'_>, sent_ms: Option<u64>, age_ms: u64) -> bool {
+        let digest = self.secret.owner(&sender);
+        let sent = sent_ms.map(|sent| self.clock.reading_at(sent));
+        let moment = Moment::new(self.now(), sent, age_ms);
+        let visits = self.lock(digest.shard).visits(digest.key, moment.now);
+        visits.regular_in(moment.at) == Some(0)
     }
 
-    pub fn held(&self, namespace: &str, room: &str) -> Vec<Muted> {
-        let mut held = Vec::new();
-        for (shard, now) in self.each_shard() {
-            let standings = shard
-                .extras()
-                .into_iter()
-                .flat_map(|extras| extras.standings.open(now));
-            held.extend(
-                standings
-                    .filter(|(_, standing)| standing.held_until > now)
-                    .filter_map(|(_, standing)| {
-                        let remaining = Duration::from_millis(standing.held_until - now);
-                        Some(Muted {
-                            nick: standing.nick_in(namespace, room)?.to_owned(),
-                            remaining,
-                        })
-                    }),
-            );
+    /// Mutes a sender from now on, in place of any running mute.
+    pub fn mute(&self, sender: &Owner<'_>, length_ms: u64) {
+        let digest = self.secret.owner(sender);
+        let mut shard = self.lock(digest.shard);
+        let now = shard.advance(self.now());
+        let standings = &mut shard.extras_mut().standings;
+        standings.update(digest.key, now, |it| it.mute(sender, now, now + length_ms));
+        self.cap.count(&mut shard);
+        drop(shard);
+        self.keep_under_cap();
+    }
+
+    /// Ends a sender's mute, and forgets their strikes and earlier mutes.
+    pub fn unmute(&self, sender: &Owner<'_>) {
+        let digest = self.secret.owner(sender);
+        let mut shard = self.lock(digest.shard);
+        let now = shard.advance(self.now());
+        if shard.standing(digest.key, now).is_some() {
+            let standings = &mut shard.extras_mut().standings;
+            standings.update(digest.key, now, |it| *it = Standing::default());
+            self.cap.count(&mut shard);
         }
-        held.sort();
-        held
+    }
+
+    /// Every running mute of a namespace.
+    pub fn mutes(&self, namespace: &str) -> Vec<Muted> {
+        let mut mutes = Vec::new();
+        for (shard, now) in self.each_shard() {
+            let Some(extras) = shard.extras() else {
+                continue;
+            };
+            for (_, standing) in extras.standings.live(now) {
+                let who = standing
+                    .who
+                    .as_ref()
+                    .filter(|who| who.namespace == namespace);
+                if let Some(who) = who.filter(|_| standing.muted_until > now) {
+                    mutes.push(Muted {
+                        nick: who.nick.clone(),
+                        space: who.space.clone(),
+                        room: who.room.clone(),
+                        remaining: Duration::from_millis(standing.muted_until - now),
+                    });
+                }
+            }
+        }
+        mutes.sort();
+        mutes
     }
 
     pub fn stats(&self) -> Stats {
@@ -171,8 +200,10 @@ impl MemoryStore {
         stats
     }
 
-    fn sweep(&self) {
-        self.each_shard()
-            .for_each(|(mut shard, now)| shard.sweep(now));
+    fn sweep(&self, headroom: usize) {
+        for (mut shard, now) in self.each_shard() {
+            shard.sweep(now, headroom);
+            self.cap.count(&mut shard);
+        }
     }
 }

@@ -12,9 +12,9 @@ pub(super) fn home(key: u64, buckets: usize) -> usize {
 }
 
 /// A table's address and its number of buckets, in one word.
-pub(super) struct Whereabouts(u64);
+pub(super) struct Location(u64);
 
-impl Whereabouts {
+impl Location {
     #[inline]
     pub fn of<Bucket>(buckets: &[Bucket]) -> Self {
         Self(((buckets.as_ptr().addr() / LINE) as u64) << COUNT_BITS | buckets.len() as u64)
@@ -28,7 +28,7 @@ pub(super) struct Hint(AtomicU64);
 
 impl Hint {
     #[inline]
-    pub fn update(&self, Whereabouts(now): Whereabouts) {
+    pub fn update(&self, Location(now): Location) {
         if self.0.load(Relaxed) != now {
             self.0.store(now, Relaxed);
         }

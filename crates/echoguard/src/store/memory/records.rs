@@ -1,10 +1,10 @@
-//! A map from digests to records that end, which knows how much memory it takes.
+//! A map from digests to records that expire, which knows how much memory it takes.
 
 use hashbrown::HashTable;
 
 pub(super) trait Record: Default {
-    /// The time from which the record says nothing.
-    fn end(&self) -> u64;
+    /// From then on, it is as if the record were not there.
+    fn keep_until(&self) -> u64;
     fn heap_bytes(&self) -> usize;
     /// Moves every time in it to another clock.
     fn shift(&mut self, shift: impl Fn(u64) -> u64);
@@ -19,19 +19,18 @@ pub(super) struct Records<R> {
 
 impl<R: Record> Records<R> {
     #[inline]
-    pub fn get(&self, key: u64) -> Option<&R> {
+    pub fn get(&self, key: u64, now: u64) -> Option<&R> {
         if self.table.is_empty() {
             return None;
         }
-        self.table
-            .find(key, |(stored, _)| *stored == key)
-            .map(|(_, record)| record)
+        let (_, record) = self.table.find(key, |(stored, _)| *stored == key)?;
+        (record.keep_until() > now).then_some(record)
     }
 
     /// Changes the key's record, which starts out as the default.
     pub fn update(&mut self, key: u64, now: u64, change: impl FnOnce(&mut R)) {
         if self.table.len() == self.table.capacity() {
-            self.retain(|end| end > now);
+            self.retain(|keep_until| keep_until > now);
             // Room for half as many again, so that sweeps stay rare.
             self.table.reserve(self.table.len() / 2, |(key, _)| *key);
         }
@@ -40,15 +39,20 @@ impl<R: Record> Records<R> {
             .entry(key, |(stored, _)| *stored == key, |(key, _)| *key);
         let (_, record) = slot.or_insert_with(|| (key, R::default())).into_mut();
         self.heap_bytes -= record.heap_bytes();
+        if record.keep_until() <= now {
+            *record = R::default();
+        }
         change(record);
         self.heap_bytes += record.heap_bytes();
     }
 
-    /// Keeps the records that `keep` picks by their end.
+    /// Keeps the records that `keep` picks by their expiry.
     pub fn retain(&mut self, mut keep: impl FnMut(u64) -> bool) {
         self.table.retain(|(_, record)| {
-            let kept = keep(record.end());
-            self.heap_bytes -= if kept { 0 } else { record.heap_bytes() };
+            let kept = keep(record.keep_until());
+            if !kept {
+                self.heap_bytes -= record.heap_bytes();
+            }
             kept
         });
     }
@@ -59,10 +63,14 @@ impl<R: Record> Records<R> {
             .shrink_to(self.table.len() * headroom, |(key, _)| *key);
     }
 
-    pub fn open(&self, now: u64) -> impl Iterator<Item = &(u64, R)> {
+    pub fn live(&self, now: u64) -> impl Iterator<Item = &(u64, R)> {
         self.table
             .iter()
-            .filter(move |(_, record)| record.end() > now)
+            .filter(move |(_, record)| record.keep_until() > now)
+    }
+
+    pub fn expiries(&self, now: u64) -> impl Iterator<Item = u64> {
+        self.live(now).map(|(_, record)| record.keep_until())
     }
 
     pub fn bytes(&self) -> usize {

@@ -12,11 +12,14 @@ use super::log::Log;
 use super::records::{Record, Records};
 use super::standing::Standing;
 use super::table::LONGEST_WINDOW;
-use super::{MemoryStore, Settings};
-use crate::Error;
+use super::visits::Visits;
+use super::{MemoryStore, Settings, snapshot_v1};
+use crate::{Cause, Error};
 
 const MAGIC: &[u8; 18] = b"echoguard windows\n";
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
+/// Far beyond any real time, and low enough that sums of times cannot overflow.
+const LATEST_TIME: u64 = 1 << 60;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -27,10 +30,11 @@ struct Header {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Image {
-    windows: Vec<([u8; 8], u64)>,
-    logs: Vec<(u64, Log)>,
-    standings: Vec<(u64, Standing)>,
+pub(super) struct Image {
+    pub windows: Vec<([u8; 8], u64)>,
+    pub logs: Vec<(u64, Log)>,
+    pub standings: Vec<(u64, Standing)>,
+    pub visits: Vec<(u64, Visits)>,
 }
 
 impl MemoryStore {
@@ -39,16 +43,18 @@ impl MemoryStore {
         out.write_all(MAGIC)?;
         write_frame(&mut out, &VERSION)?;
         let header = Header {
-            key: self.secret.key(),
+            key: self.secret.0,
             store_time: self.now(),
             wall_time: self.clock.wall(),
         };
         write_frame(&mut out, &header)?;
         for (shard, now) in self.each_shard() {
-            let (table, mut image) = (shard.table.clone(), Image::default());
+            let table = shard.table.clone();
+            let mut image = Image::default();
             if let Some(extras) = shard.extras() {
-                image.logs.extend(extras.logs.open(now).cloned());
-                image.standings.extend(extras.standings.open(now).cloned());
+                image.logs.extend(extras.logs.live(now).cloned());
+                image.standings.extend(extras.standings.live(now).cloned());
+                image.visits.extend(extras.visits.live(now).cloned());
             }
             drop(shard);
             image
@@ -65,19 +71,28 @@ impl MemoryStore {
         }
         // In a frame of its own, so that a flipped bit is not taken for a newer release.
         let version = read_frame(&mut input)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(Error::SnapshotTooNew(version));
         }
         let header: Header = read_frame(&mut input)?;
-        let store = Self::empty(settings, Secret::from_key(&header.key))?;
+        let store = Self::empty(settings, Secret(header.key))?;
         let now = store.now();
         let then = header
             .store_time
             .saturating_add(store.clock.wall().saturating_sub(header.wall_time));
-        let shift = |time: u64| now.saturating_add(time.saturating_sub(then));
+        let shift = |time: u64| match time {
+            0 => 0,
+            _ => now
+                .saturating_add(time)
+                .saturating_sub(then)
+                .min(LATEST_TIME),
+        };
 
         for index in 0..SHARDS {
-            let image: Image = read_frame(&mut input)?;
+            let image: Image = match version {
+                1 => read_frame::<snapshot_v1::Image>(&mut input)?.into(),
+                _ => read_frame(&mut input)?,
+            };
             let mut shard = store.lock(index);
             shard.advance(now);
             shard.table.rebuild(now, image.windows.len());
@@ -88,17 +103,15 @@ impl MemoryStore {
                     shift(end).min(now + LONGEST_WINDOW),
                 );
             }
-            if !image.logs.is_empty() || !image.standings.is_empty() {
-                load(&mut shard.extras_mut().logs, image.logs, now, shift);
-                load(
-                    &mut shard.extras_mut().standings,
-                    image.standings,
-                    now,
-                    shift,
-                );
+            if image.logs.len() + image.standings.len() + image.visits.len() > 0 {
+                let extras = shard.extras_mut();
+                load(&mut extras.logs, image.logs, now, shift);
+                load(&mut extras.standings, image.standings, now, shift);
+                load(&mut extras.visits, image.visits, now, shift);
             }
-            shard.keep_within(store.budget, now);
+            store.cap.count(&mut shard);
         }
+        store.keep_under_cap();
         Ok(store.start())
     }
 }
@@ -134,11 +147,11 @@ fn read_frame<T: DeserializeOwned>(input: &mut impl Read) -> Result<T, Error> {
     input
         .take(length.into())
         .read_to_end(&mut bytes)
-        .map_err(damaged)?;
+        .map_err(unreadable)?;
     if crc32fast::hash(&bytes) != checksum {
         return Err(damaged("a checksum does not match"));
     }
-    postcard::from_bytes(&bytes).map_err(damaged)
+    postcard::from_bytes(&bytes).map_err(unreadable)
 }
 
 fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N], Error> {
@@ -147,11 +160,15 @@ fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N], Error> {
         .read_exact(&mut bytes)
         .map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
-            _ => damaged(error),
+            _ => unreadable(error),
         })?;
     Ok(bytes)
 }
 
-fn damaged(cause: impl ToString) -> Error {
-    Error::SnapshotDamaged(cause.to_string())
+fn damaged(cause: &str) -> Error {
+    Error::SnapshotDamaged(cause.into())
+}
+
+fn unreadable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::SnapshotDamaged(Cause::with_source(error.to_string(), error))
 }

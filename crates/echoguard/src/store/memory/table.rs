@@ -1,6 +1,6 @@
 //! The compact table of plain windows: a digest and an end, six to a cache line.
 
-use super::prefetch::{Whereabouts, home};
+use super::prefetch::{Location, home};
 
 const SLOTS: usize = 6;
 /// An end is kept in 24 bits, as milliseconds after the table's base.
@@ -75,8 +75,8 @@ impl Table {
     }
 
     #[inline]
-    pub fn whereabouts(&self) -> Whereabouts {
-        Whereabouts::of(&self.buckets)
+    pub fn location(&self) -> Location {
+        Location::of(&self.buckets)
     }
 
     /// When the key's window ends; a time in the past if it has none.
@@ -164,11 +164,11 @@ impl Table {
     pub fn rebuild(&mut self, now: u64, extra: usize) {
         let open = self.count(now);
         // Shards fill in step. Uneven sizes keep them from all being at their emptiest at once.
-        let dice = self
+        let jitter = self
             .buckets
             .first()
             .map_or(0, |bucket| (bucket.keys[0] >> 8) as usize % 16);
-        let buckets = ((open + extra) * 100).div_ceil(SLOTS * (54 + dice));
+        let buckets = ((open + extra) * 100).div_ceil(SLOTS * (54 + jitter));
         let buckets = if buckets == 0 {
             0
         } else {

@@ -14,9 +14,10 @@ use crate::Error;
 /// | `unix:///path[?db=0&user=u&pass=p]` | one server, on a Unix socket |
 /// | `redis+cluster://[user:password@]host:port,host:port` | a Cluster |
 /// | `redis+sentinel://[user:password@]host:port,host:port/name[/db]` | Sentinel |
+/// | `redis+proxy://[user:password@]host[:port]` | a proxy that shards by hash tag |
 ///
-/// `rediss` in place of `redis` uses TLS. Sentinels that ask for a login of their own take
-/// `?sentinel_user=u&sentinel_pass=p`.
+/// `rediss` in place of `redis` uses TLS, and `?verify=off` then takes any certificate. Sentinels
+/// that ask for a login of their own take `?sentinel_user=u&sentinel_pass=p`.
 #[derive(Clone)]
 pub struct Address {
     pub(super) topology: Topology,
@@ -24,11 +25,15 @@ pub struct Address {
     pub(super) login: Login,
     pub(super) db: i64,
     pub(super) ca: Option<Vec<u8>>,
+    /// The certificate and its key, in PEM.
+    pub(super) client_certificate: Option<(Vec<u8>, Vec<u8>)>,
+    pub(super) verifies: bool,
 }
 
 #[derive(Clone)]
 pub(super) enum Topology {
     Single(Node),
+    Proxy(Node),
     Unix(PathBuf),
     Cluster(Vec<Node>),
     Sentinel {
@@ -56,7 +61,38 @@ impl Address {
         }
     }
 
+    /// Shows this certificate to a Redis that asks for one. Both it and its key are PEM text.
+    #[must_use]
+    pub fn with_client_certificate(self, certificate: Vec<u8>, key: Vec<u8>) -> Self {
+        Self {
+            client_certificate: Some((certificate, key)),
+            ..self
+        }
+    }
+
+    /// Whether it is a proxy, which passes on only some commands.
+    pub fn is_proxy(&self) -> bool {
+        matches!(self.topology, Topology::Proxy(_))
+    }
+
     /// Whether keys must carry hash tags.
+    pub(super) fn is_sharded(&self) -> bool {
+        self.is_cluster() || self.is_proxy()
+    }
+
+    /// The hosts that the address itself names.
+    pub(super) fn hosts(&self) -> &[Node] {
+        match &self.topology {
+            Topology::Single(node) | Topology::Proxy(node) => std::slice::from_ref(node),
+            Topology::Cluster(nodes)
+            | Topology::Sentinel {
+                sentinels: nodes, ..
+            } => nodes,
+            Topology::Unix(_) => &[],
+        }
+    }
+
+    /// Whether it is a Cluster.
     pub fn is_cluster(&self) -> bool {
         matches!(self.topology, Topology::Cluster(_))
     }
@@ -77,7 +113,7 @@ impl Address {
 
 /// No error quotes the address: any part of a mistyped one may be a password.
 fn malformed(problem: &str) -> Error {
-    Error::Misconfigured(format!("the address {problem}"))
+    Error::Misconfigured(format!("the address {problem}").into())
 }
 
 impl FromStr for Address {
@@ -111,10 +147,13 @@ impl FromStr for Address {
             user: decoded(user),
             password: decoded(password),
         };
-        let (mut sentinel_login, mut db) = (Login::default(), "");
+        let mut sentinel_login = Login::default();
+        let mut db = "";
+        let mut verifies = true;
         for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=').unwrap_or_default() {
                 ("db", value) => db = value,
+                ("verify", "off") if transport == "rediss" => verifies = false,
                 ("user", value) => login.user = decoded(value),
                 ("pass" | "password", value) => login.password = decoded(value),
                 ("sentinel_user", value) => sentinel_login.user = decoded(value),
@@ -123,7 +162,8 @@ impl FromStr for Address {
                 }
                 _ => {
                     return Err(malformed(
-                        "takes only the options db, user, pass, sentinel_user and sentinel_pass",
+                        "takes only the options db, user, pass, sentinel_user, sentinel_pass \
+                         and, with TLS, verify=off",
                     ));
                 }
             }
@@ -140,6 +180,7 @@ impl FromStr for Address {
                 "",
             ),
             ("redis" | "rediss", "") => (Topology::Single(node(hosts, 6379)?), path),
+            ("redis" | "rediss", "proxy") => (Topology::Proxy(node(hosts, 6379)?), path),
             ("redis" | "rediss", "cluster") => (Topology::Cluster(nodes(hosts, 6379)?), path),
             ("redis" | "rediss", "sentinel") => {
                 let (name, db) = path.split_once('/').unwrap_or((path, ""));
@@ -159,7 +200,8 @@ impl FromStr for Address {
             }
             _ => {
                 return Err(malformed(
-                    "must start with redis://, rediss://, unix://, redis+cluster:// or redis+sentinel://",
+                    "must start with redis://, rediss://, unix://, redis+cluster://, \
+                     redis+sentinel:// or redis+proxy://",
                 ));
             }
         };
@@ -182,6 +224,8 @@ impl FromStr for Address {
             login,
             db,
             ca: None,
+            client_certificate: None,
+            verifies,
         })
     }
 }
@@ -226,6 +270,7 @@ impl fmt::Display for Address {
         };
         match &self.topology {
             Topology::Single((host, port)) => write!(f, "{scheme}://{host}:{port}"),
+            Topology::Proxy((host, port)) => write!(f, "{scheme}+proxy://{host}:{port}"),
             Topology::Unix(path) => write!(f, "unix://{}", path.display()),
             Topology::Cluster(nodes) => write!(f, "{scheme}+cluster://{}", list(nodes)),
             Topology::Sentinel {

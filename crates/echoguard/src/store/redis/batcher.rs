@@ -1,190 +1,252 @@
-//! Gathers the plans of concurrent callers into few script calls.
+//! Gathers the commands of concurrent callers into few round trips.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::{FutureExt, join_all};
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use redis::Value;
+use redis::{Cmd, Value};
 use smallvec::SmallVec;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
+use tokio::time::sleep;
 
-use super::fault::{Fault, Kind};
-use super::guess::{Guess, Trend};
-use super::link::{Link, Script};
-use super::op::{self, Op};
+use super::encode;
+use super::journal::Journal;
+use super::link::{Fault, Kind, Link};
+use super::op::Op;
+use super::scripts::COMMANDS;
 use crate::clock::ManualClock;
 use crate::plan::Outcome;
 
-static APPLY: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("apply.lua")));
-
 /// Small enough that Redis works on one batch while this side prepares the next.
 const BATCH: usize = 64;
-/// More wait in the queue, where running out of time is not taken for a dead connection.
-const PLANS_IN_FLIGHT: usize = 8 * BATCH;
+/// The most commands in one job. A larger call takes turns with the others.
+pub(crate) const TURN: usize = 2 * BATCH;
+/// More wait in the queue, where the deadline does not run: Redis is busy, not away.
+const OPS_IN_FLIGHT: usize = 8 * BATCH;
 const BATCHES_IN_FLIGHT: usize = 8;
-const QUEUE: usize = 65_536;
+const WRITE_BACK_BATCH: usize = 8 * BATCH;
+const WRITE_BACK_RETRY: Duration = Duration::from_millis(100);
 
 pub(crate) type Few<T> = SmallVec<[T; 1]>;
-type Results = Few<Result<Outcome, Fault>>;
+type Reply = Result<Outcome, Fault>;
 
-/// One caller's plans. They stay together and in order.
+/// One caller's commands. They stay together and in order.
 struct Job {
     ops: Few<Op>,
-    until: Instant,
-    reply: oneshot::Sender<Results>,
+    replies: oneshot::Sender<Few<Reply>>,
 }
 
 pub(super) struct Batcher {
-    queue: mpsc::Sender<Job>,
-    pub link: Link,
+    queue: mpsc::UnboundedSender<Job>,
+    link: Link,
 }
 
 impl Batcher {
-    pub fn start(link: Link, clock: Option<ManualClock>) -> Self {
-        let (queue, jobs) = mpsc::channel(QUEUE);
-        tokio::spawn(dispatch(link.clone(), clock, jobs));
+    pub fn start(link: Link, journal: Arc<Journal>, clock: Option<ManualClock>) -> Self {
+        let (queue, jobs) = mpsc::unbounded_channel();
+        let dispatcher = Dispatcher {
+            link: link.clone(),
+            journal,
+            clock,
+        };
+        tokio::spawn(dispatcher.run(jobs));
         Self { queue, link }
     }
 
-    pub async fn run(&self, ops: Few<Op>) -> Results {
+    pub async fn run(&self, ops: Few<Op>) -> Few<Reply> {
         let count = ops.len();
-        let fault = match self.link.known_fault() {
-            Some(fault) => fault,
-            None => {
-                let (reply, results) = oneshot::channel();
-                // A job that finds the queue full is dropped, and its reply with it.
-                let _ = self.queue.try_send(Job {
-                    ops,
-                    until: Instant::now() + self.link.0.deadline,
-                    reply,
-                });
-                match results.await {
-                    Ok(results) => return results,
-                    Err(_) => Fault {
-                        kind: Kind::Declined,
-                        cause: "the queue of commands is full".into(),
-                    },
+        let failed = |fault| std::iter::repeat_n(Err(fault), count).collect();
+        if let Some(fault) = self.link.known_fault() {
+            return failed(fault);
+        }
+        let (replies, answer) = oneshot::channel();
+        // If the dispatcher is gone, the job is dropped, and `answer` says so.
+        let _ = self.queue.send(Job { ops, replies });
+        answer
+            .await
+            .unwrap_or_else(|_| failed(Fault::runtime_ended()))
+    }
+}
+
+struct Dispatcher {
+    link: Link,
+    journal: Arc<Journal>,
+    clock: Option<ManualClock>,
+}
+
+impl Dispatcher {
+    async fn run(self, mut queue: mpsc::UnboundedReceiver<Job>) {
+        let mut in_flight = FuturesUnordered::new();
+        let mut ops_in_flight = 0;
+        loop {
+            let has_room = in_flight.len() < BATCHES_IN_FLIGHT && ops_in_flight < OPS_IN_FLIGHT;
+            let first = tokio::select! {
+                biased;
+                Some(answered) = in_flight.next() => {
+                    ops_in_flight -= answered;
+                    continue;
                 }
+                job = queue.recv(), if has_room => match job {
+                    Some(job) => Some(job),
+                    None => return,
+                },
+                () = self.time_to_write_back(), if in_flight.is_empty() => None,
+            };
+            // What was decided in an outage must reach Redis before any later message does.
+            if !self.journal.is_empty() {
+                while in_flight.next().await.is_some() {}
+                ops_in_flight = 0;
+                self.write_back().await;
+            }
+            let Some(first) = first else { continue };
+            let mut ops = first.ops.len();
+            let mut jobs = vec![first];
+            while ops < BATCH
+                && let Ok(job) = queue.try_recv()
+            {
+                ops += job.ops.len();
+                jobs.push(job);
+            }
+            ops_in_flight += ops;
+            in_flight.push(self.answer(jobs).map(move |()| ops));
+        }
+    }
+
+    async fn time_to_write_back(&self) {
+        if self.journal.is_empty() {
+            self.journal.written_to.notified().await;
+        }
+        sleep(WRITE_BACK_RETRY).await;
+    }
+
+    /// Stops at the first batch that Redis does not take whole.
+    async fn write_back(&self) {
+        // A few at first, since a Redis that is full turns down each attempt.
+        let mut count = 8;
+        while self.link.known_fault().is_none() && !self.journal.is_empty() {
+            let decisions = self.journal.take(count);
+            let replies = self
+                .run_script(decisions.iter().map(|it| &it.op).collect())
+                .await;
+            let mut is_taken = true;
+            for (decision, reply) in decisions.into_iter().zip(replies) {
+                if reply.is_err() {
+                    self.journal.put_back(decision);
+                    is_taken = false;
+                }
+            }
+            if !is_taken {
+                return;
+            }
+            count = WRITE_BACK_BATCH;
+        }
+    }
+
+    async fn answer(&self, jobs: Vec<Job>) {
+        let jobs = self.answer_first_copies(jobs).await;
+        let replies = self
+            .run_script(jobs.iter().flat_map(|job| &job.ops).collect())
+            .await;
+        let mut replies = replies.into_iter();
+        for job in jobs {
+            let _ = job
+                .replies
+                .send(replies.by_ref().take(job.ops.len()).collect());
+        }
+    }
+
+    /// Tries each check under the plain rule as a bare `SET NX`, at half the script's cost. That
+    /// changes nothing unless the message is allowed. Returns the jobs that are left.
+    async fn answer_first_copies(&self, jobs: Vec<Job>) -> Vec<Job> {
+        let is_plain = |job: &Job| matches!(&job.ops[..], [op] if op.as_plain().is_some());
+        let (plain, mut rest): (Vec<_>, Vec<_>) = jobs.into_iter().partition(is_plain);
+        if plain.is_empty() {
+            return rest;
+        }
+        let claims = plain.iter().filter_map(|job| job.ops[0].as_plain());
+        let replies = self.link.send_all(claims.map(set_if_free).collect()).await;
+        for (place, job) in plain.into_iter().enumerate() {
+            let reply = match &replies {
+                Ok(replies) if replies[place] == Value::Okay => Ok(Outcome::default()),
+                Ok(_) => {
+                    rest.push(job);
+                    continue;
+                }
+                Err(fault) => Err(fault.clone()),
+            };
+            let _ = job.replies.send([reply].into());
+        }
+        rest
+    }
+
+    /// One reply for each command.
+    async fn run_script(&self, ops: Vec<&Op>) -> Vec<Reply> {
+        let mut placed: Vec<(usize, &Op)> = ops.into_iter().enumerate().collect();
+        // A script may touch one shard only. The sort is stable, so a sender's order holds.
+        placed.sort_by_key(|(_, op)| op.hash_tag);
+        let (places, ops): (Vec<_>, Vec<_>) = placed.into_iter().unzip();
+        let groups = ops.chunk_by(|a, b| a.hash_tag == b.hash_tag);
+        let replies = join_all(groups.map(|group| self.run_on_one_shard(group))).await;
+        let mut replies: Vec<_> = places
+            .into_iter()
+            .zip(replies.into_iter().flatten())
+            .collect();
+        replies.sort_unstable_by_key(|(place, _)| *place);
+        replies.into_iter().map(|(_, reply)| reply).collect()
+    }
+
+    async fn run_on_one_shard(&self, ops: &[&Op]) -> Vec<Reply> {
+        let fault = match self.call(ops).await {
+            Ok(replies) => return replies,
+            Err(fault) => fault,
+        };
+        // While a Cluster slot moves, only commands with one key are sure to get through.
+        let mut replies = Vec::new();
+        for op in ops {
+            if fault.kind == Kind::SlotMoving && op.key_count() == 1 {
+                replies.push(self.call(&[op]).await.and_then(|mut one| one.remove(0)));
+            } else {
+                replies.push(Err(fault.clone()));
+            }
+        }
+        replies
+    }
+
+    async fn call(&self, ops: &[&Op]) -> Result<Vec<Reply>, Fault> {
+        let now = super::time_argument(self.clock.as_ref());
+        let fill = |command: &mut Cmd| {
+            command.arg(ops.iter().map(|op| op.key_count()).sum::<usize>());
+            for key in ops.iter().flat_map(|op| op.keys()) {
+                command.arg(key);
+            }
+            command.arg(&now);
+            for argument in ops.iter().flat_map(|op| op.arguments()) {
+                command.arg(argument);
             }
         };
-        std::iter::repeat_n(Err(fault), count).collect()
+        let (reply, generation) = self.link.run_script(&COMMANDS, fill).await?;
+        let replies = reply
+            .into_sequence()
+            .ok()
+            .filter(|replies| replies.len() == ops.len());
+        let outcome = |reply| encode::outcome(reply).map_err(|it| self.link.report(it, generation));
+        Ok(replies
+            .ok_or_else(Fault::unexpected_reply)?
+            .into_iter()
+            .map(outcome)
+            .collect())
     }
 }
 
-async fn dispatch(link: Link, clock: Option<ManualClock>, mut queue: mpsc::Receiver<Job>) {
-    let trend = Trend::default();
-    let (mut in_flight, mut plans) = (FuturesUnordered::new(), 0);
-    loop {
-        tokio::select! {
-            biased;
-            Some(answered) = in_flight.next() => plans -= answered,
-            first = queue.recv(), if in_flight.len() < BATCHES_IN_FLIGHT && plans < PLANS_IN_FLIGHT => {
-                let Some(first) = first else { return };
-                let mut ops = first.ops.len();
-                let mut jobs = vec![first];
-                while ops < BATCH && let Ok(job) = queue.try_recv() {
-                    ops += job.ops.len();
-                    jobs.push(job);
-                }
-                plans += ops;
-                in_flight.push(send(&link, clock.as_ref(), &trend, jobs).map(move |()| ops));
-            }
-        }
-    }
-}
-
-async fn send(link: &Link, clock: Option<&ManualClock>, trend: &Trend, mut jobs: Vec<Job>) {
-    let (until, now) = (jobs[0].until, super::time_argument(clock));
-    let (mut full, mut plans) = (0, 0);
-    let mut answer = |job: Job, results: Results| {
-        full += results
-            .iter()
-            .flatten()
-            .filter(|outcome| outcome.waits[0] > 0)
-            .count();
-        plans += results.len();
-        let _ = job.reply.send(results);
-    };
-    if let Some(guess) = trend.guess() {
-        jobs = settle_by_guess(link, until, guess, jobs, &mut answer).await;
-    }
-    let mut ops: Vec<(usize, &Op)> = jobs.iter().flat_map(|job| &job.ops).enumerate().collect();
-    // A script may touch one slot only. The sort is stable, so a sender's plans keep their order.
-    ops.sort_by_key(|(_, op)| op.tag);
-    let calls = ops
-        .chunk_by(|a, b| a.1.tag == b.1.tag)
-        .map(|group| call(link, until, &now, group));
-    let mut results: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
-    results.sort_unstable_by_key(|(place, _)| *place);
-
-    let mut results = results.into_iter().map(|(_, result)| result);
-    for job in jobs {
-        let results = results.by_ref().take(job.ops.len()).collect();
-        answer(job, results);
-    }
-    trend.add(full, plans);
-}
-
-/// Answers the lone claims that the guess is right about, and returns the rest.
-async fn settle_by_guess(
-    link: &Link,
-    until: Instant,
-    guess: Guess,
-    jobs: Vec<Job>,
-    mut answer: impl FnMut(Job, Results),
-) -> Vec<Job> {
-    let (lone, mut rest): (Vec<_>, Vec<_>) = jobs
-        .into_iter()
-        .partition(|job| job.ops.len() == 1 && job.ops[0].as_lone().is_some());
-    if lone.is_empty() {
-        return rest;
-    }
-    let claims = lone.iter().filter_map(|job| job.ops[0].as_lone());
-    let commands = claims.map(|claim| guess.command(claim)).collect();
-    let replies = link
-        .call(until, |mut connection| async move {
-            connection.send_all(commands).await
-        })
-        .await;
-    for (place, job) in lone.into_iter().enumerate() {
-        match replies
-            .as_ref()
-            .map(|(replies, _)| Guess::outcome(&replies[place]))
-        {
-            Ok(Some(outcome)) => answer(job, [Ok(outcome)].into()),
-            Ok(None) => rest.push(job),
-            Err(fault) => answer(job, [Err(fault.clone())].into()),
-        }
-    }
-    rest
-}
-
-async fn call(
-    link: &Link,
-    until: Instant,
-    now: &str,
-    group: &[(usize, &Op)],
-) -> Vec<(usize, Result<Outcome, Fault>)> {
-    let fill = |command: &mut redis::Cmd| {
-        command.arg(group.iter().map(|(_, op)| op.keys().count()).sum::<usize>());
-        group
-            .iter()
-            .for_each(|(_, op)| op.keys().for_each(|key| _ = command.arg(key)));
-        command.arg(now);
-        group
-            .iter()
-            .for_each(|(_, op)| op.args().for_each(|arg| _ = command.arg(arg)));
-    };
-    let places = group.iter().map(|(place, _)| *place);
-    let fault = match link.eval_until(until, &APPLY, fill).await {
-        Ok((Value::Array(replies), generation)) if replies.len() == group.len() => {
-            let outcome =
-                |reply| op::outcome(reply).map_err(|fault| link.report(fault, generation));
-            return places.zip(replies.into_iter().map(outcome)).collect();
-        }
-        Ok(_) => Fault::from_reply("the script's reply has an unexpected form".into()),
-        Err(fault) => fault,
-    };
-    places.map(|place| (place, Err(fault.clone()))).collect()
+fn set_if_free([key, token, window]: [&[u8]; 3]) -> Cmd {
+    let mut command = Cmd::with_capacity(6, key.len() + 48);
+    command
+        .arg("SET")
+        .arg(key)
+        .arg(token)
+        .arg("NX")
+        .arg("PX")
+        .arg(window);
+    command
 }

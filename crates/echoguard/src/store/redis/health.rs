@@ -4,6 +4,7 @@ use redis::Value;
 
 /// Whether commands reach Redis.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum State {
     /// They do.
     Up,
@@ -34,13 +35,18 @@ pub(super) struct Evictions {
 }
 
 impl Evictions {
-    /// Takes one server's `INFO`, or a Cluster's map of them.
-    pub fn add(&mut self, info: &Value) {
-        let text = match info {
-            Value::BulkString(bytes) => String::from_utf8_lossy(bytes),
-            Value::Map(nodes) => return nodes.iter().for_each(|(_, info)| self.add(info)),
-            _ => return,
-        };
+    /// Takes the `INFO` of each primary.
+    pub fn from_infos(infos: &[Value]) -> Self {
+        let mut evictions = Self::default();
+        for info in infos {
+            if let Value::BulkString(bytes) = info {
+                evictions.add(&String::from_utf8_lossy(bytes));
+            }
+        }
+        evictions
+    }
+
+    fn add(&mut self, text: &str) {
         let field = |name| text.lines().find_map(|line| line.strip_prefix(name));
         if field("maxmemory:").is_some_and(|limit| limit != "0") {
             let evicting = field("maxmemory_policy:").filter(|&policy| policy != "noeviction");

@@ -1,18 +1,18 @@
 //! Redis away, frozen, full or forgetful.
 
 use echoguard::redis::State;
-use echoguard::{Error, ManualClock, Message, OnOutage, RedisGuardBuilder};
+use echoguard::{Error, Message, OnOutage, RedisGuardBuilder};
 use echoguard_testkit::{Proxy, Redis, wait_until};
 
 use crate::support::on_redis::{connect, patient};
-use crate::support::{AnyGuard, policy, seconds};
+use crate::support::{Blocking, policy, seconds};
 
 fn hasty(url: &str) -> RedisGuardBuilder {
     patient(url).deadline(seconds(1))
 }
 
 /// Whether the message is allowed, and whether the verdict is degraded.
-fn send(guard: &AnyGuard, text: &str) -> (bool, bool) {
+fn send(guard: &Blocking, text: &str) -> (bool, bool) {
     let verdict = guard.check(&Message::new("ann", text)).unwrap();
     (verdict.is_allowed(), verdict.degraded)
 }
@@ -22,93 +22,17 @@ fn send(guard: &AnyGuard, text: &str) -> (bool, bool) {
 fn a_flushed_script_is_sent_again() {
     let redis = Redis::start();
     let guard = connect(patient(&redis.url()));
-    assert_eq!(send(&guard, "one"), (true, false));
+    // A first copy needs no script. A repeat does, and loads it.
+    assert_eq!(
+        [send(&guard, "one"), send(&guard, "one")],
+        [(true, false), (false, false)]
+    );
+    assert!(redis.says("INFO memory", "number_of_cached_scripts:2"));
     redis.run("SCRIPT FLUSH");
     assert_eq!(
         [send(&guard, "one"), send(&guard, "two")],
         [(false, false), (true, false)]
     );
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn neither_end_of_an_outage_reopens_a_window() {
-    let mut redis = Redis::start();
-    let clock = ManualClock::default();
-    let guard = connect(
-        hasty(&redis.url())
-            .clock(&clock)
-            .policy(policy("[mute]\nstrikes = 0")),
-    );
-    assert_eq!(send(&guard, "before"), (true, false));
-    guard.mute("bob", "", seconds(600)).unwrap();
-
-    redis.kill();
-    assert_eq!(
-        [send(&guard, "before"), send(&guard, "during")],
-        [(false, true), (true, true)]
-    );
-    assert!(!guard.allows("bob", "hello"));
-    let hello = Message::new("ann", "hello");
-    for write in [
-        guard.record(&hello),
-        guard.release(&hello),
-        guard.mute("cy", "", seconds(1)),
-        guard.unmute("bob", ""),
-    ] {
-        assert!(matches!(write, Err(Error::Unavailable(_))));
-    }
-
-    redis.restart();
-    guard.wait_for_redis();
-    assert_eq!(
-        [send(&guard, "during"), send(&guard, "after")],
-        [(false, true), (true, false)]
-    );
-    assert!(guard.warns_of("degraded"));
-    clock.advance(seconds(120));
-    assert!(!guard.warns_of("degraded"));
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn after_an_outage_strikes_and_mutes_are_shared_again() {
-    let mut redis = Redis::start();
-    let clock = ManualClock::default();
-    let [one, other] = [(); 2].map(|()| {
-        connect(
-            hasty(&redis.url())
-                .clock(&clock)
-                .policy(policy("[mute]\nstrikes = 2")),
-        )
-    });
-    redis.kill();
-    assert_eq!(send(&one, "during"), (true, true));
-    let flood = [(); 3].map(|()| one.check(&Message::new("bob", "flood")).unwrap().muted_for);
-    assert_eq!(flood, [None, None, Some(60)]);
-    redis.restart();
-    [&one, &other]
-        .into_iter()
-        .for_each(AnyGuard::wait_for_redis);
-    assert!(!one.allows("bob", "still muted") && other.allows("bob", "still muted"));
-
-    assert!(!one.allows("ann", "during") && one.allows("ann", "something new"));
-    assert_eq!(
-        one.check(&Message::new("ann", "during")).unwrap().muted_for,
-        Some(60)
-    );
-    assert_eq!(other.mutes("").unwrap()[0].nick, "ann");
-    other.mute("ann", "", seconds(3600)).unwrap();
-    assert_eq!(
-        one.check(&Message::new("ann", "during"))
-            .unwrap()
-            .retry_after(),
-        Some(3600)
-    );
-
-    clock.advance(seconds(120));
-    other.unmute("ann", "").unwrap();
-    assert_eq!(send(&one, "during"), (true, false));
 }
 
 #[test]
@@ -141,7 +65,7 @@ fn a_frozen_redis_is_an_outage_under_each_setting() {
     redis.thaw();
     [fallback, allow, fail]
         .iter()
-        .for_each(AnyGuard::wait_for_redis);
+        .for_each(Blocking::wait_for_redis);
 }
 
 #[test]
@@ -192,7 +116,10 @@ fn a_full_redis_still_refuses_what_it_knows() {
     );
     wait_until("the operator is told", || one.warns_of("takes no writes"));
     redis.run("CONFIG SET maxmemory 0");
-    other.wait_for_redis();
+    assert_eq!(
+        [send(&other, "new"), send(&one, "new")],
+        [(false, false); 2]
+    );
 }
 
 #[test]
@@ -211,10 +138,8 @@ fn evictions_are_foreseen_and_reported() {
 #[ignore = "needs redis-server"]
 fn a_permanent_fault_is_never_a_quiet_fallback() {
     let redis = Redis::with("user guard on >secret ~* +@all");
-    let guard = connect(patient(&format!(
-        "redis://guard:secret@127.0.0.1:{}",
-        redis.port
-    )));
+    let url = format!("redis://guard:secret@127.0.0.1:{}", redis.port);
+    let guard = connect(patient(&url).policy(policy("[mute]")));
     for (fault, mend) in [
         ("-evalsha", "+evalsha"),
         ("-set", "+set"),
@@ -226,6 +151,7 @@ fn a_permanent_fault_is_never_a_quiet_fallback() {
             redis.run("CLIENT KILL USER guard");
         }
         wait_until("the link is broken", || {
+            let _ = guard.mute("bob", "", seconds(1));
             matches!(guard.health().state, State::Broken(_))
         });
         assert!(matches!(

@@ -4,12 +4,12 @@ use echoguard::{Message, Rule};
 use echoguard_testkit::{Redis, wait_until};
 
 use crate::support::on_redis::{connect, patient};
-use crate::support::{AnyGuard, policy};
+use crate::support::{Blocking, POLICY_OF_FORMAT_1, policy};
 
 const KEY: &str = "ann5d41402abc4b2a76b9719d911017c592";
 const HELLO: Message<'static> = Message::new("ann", "hello");
 
-fn as_the_recipe(redis: &Redis) -> AnyGuard {
+fn as_the_recipe(redis: &Redis) -> Blocking {
     connect(
         patient(&redis.url())
             .key_prefix("")
@@ -93,7 +93,7 @@ fn values_of_format_1_are_read() {
     let clock = echoguard::ManualClock::default();
     let guard = connect(
         patient(&redis.url())
-            .policy(policy("preset = 'community'"))
+            .policy(policy(POLICY_OF_FORMAT_1))
             .clock(&clock),
     );
     let rule = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().rule();
@@ -119,4 +119,38 @@ fn under_a_flood_verdicts_stay_right() {
     redis.run(&format!("PERSIST {KEY}"));
     assert_eq!(guard.check(&HELLO).unwrap().retry_after(), Some(120));
     assert!((110..=120).contains(&redis.ask::<i64>(&format!("TTL {KEY}"))));
+}
+
+/// Redis's own clock cannot be set, so each check is held between two readings of it. Nearly
+/// always they are one millisecond, which leaves one right answer.
+#[test]
+#[ignore = "needs redis-server"]
+fn a_plain_window_ends_at_its_very_millisecond() {
+    let redis = Redis::start();
+    let guard = as_the_recipe(&redis);
+    let mut connection = redis.connection().unwrap();
+    let mut now = || {
+        let (seconds, micros): (u64, u64) = redis::cmd("TIME").query(&mut connection).unwrap();
+        seconds * 1000 + micros / 1000
+    };
+    let (mut last_refused, mut first_allowed) = (false, false);
+    wait_until(
+        "checks have met the last millisecond and the one after it",
+        || {
+            let end = now() + 10;
+            redis.run(&format!("SET {KEY} 1 PXAT {end}"));
+            loop {
+                let (before, verdict, after) = (now(), guard.check(&HELLO).unwrap(), now());
+                let wait = verdict.refusal.map_or(0, |refusal| refusal.retry_after_ms);
+                assert!((end.saturating_sub(after)..=end.saturating_sub(before)).contains(&wait));
+                last_refused |= before == after && after == end - 1;
+                first_allowed |= before == after && after == end;
+                if verdict.is_allowed() {
+                    let left: u64 = redis.ask(&format!("PTTL {KEY}"));
+                    assert!((before + 120_000 - now()..=120_000).contains(&left));
+                    return last_refused && first_allowed;
+                }
+            }
+        },
+    );
 }

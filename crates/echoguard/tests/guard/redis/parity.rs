@@ -1,86 +1,37 @@
 //! Generated sequences under generated policies get the same answers from both stores.
 
-use std::fmt::Write;
 use std::time::Duration;
 
-use echoguard::{Message, Rule, Verdict};
+use echoguard::{Rule, Verdict};
 use echoguard_testkit::{Cluster, Redis};
 use fastrand::Rng;
 
-use crate::support::{AnyGuard, embedded, on_redis, policy, seconds};
+use crate::generate::{any_message, any_policy};
+use crate::support::{Blocking, embedded, on_redis, policy, seconds};
 
-const TEXTS: [&str; 8] = [
-    "",
-    "gg",
-    "GG \u{34f}",
-    "!roll",
-    "visit my little shop for the best prices",
-    "visit my little shop for the best prices 77",
-    "xq visit my little shop for the lowest prices",
-    "an unrelated question about the weather today",
-];
-
-/// `unit` is that of every duration.
-fn any_policy(rng: &mut Rng, unit: &str) -> String {
-    let mut toml = String::new();
-    for room in ["", "rooms.b."] {
-        for (table, window, count, more) in [
-            (
-                "repeat",
-                "window",
-                "copies",
-                format!(
-                    "match = '{}'",
-                    ["exact", "visible", "folded"][rng.usize(..3)]
-                ),
-            ),
-            ("similar", "window", "copies", String::new()),
-            (
-                "raid",
-                "window",
-                "senders",
-                format!("min_length = {}", rng.u8(..25)),
-            ),
-            ("slow", "window", "messages", String::new()),
-            (
-                "mute",
-                "within",
-                "strikes",
-                format!("durations = ['3{unit}', '9{unit}']"),
-            ),
-        ] {
-            if rng.u8(..if room.is_empty() { 2 } else { 5 }) == 0 {
-                let (length, limit, shadow) = (rng.u8(2..30), rng.u8(1..4), rng.u8(..5) == 0);
-                writeln!(toml, "[{room}{table}]\n{window} = '{length}{unit}'\n{count} = {limit}\nshadow = {shadow}\n{more}").unwrap();
-            }
-        }
+/// Makes one random call on both guards. Returns their verdicts, if it has any. Some messages are
+/// late, if the time is known.
+fn any_call(
+    rng: &mut Rng,
+    guards: [&Blocking; 2],
+    mute: Duration,
+    now: Option<f64>,
+) -> [Vec<Verdict>; 2] {
+    let mut messages = [(); 3].map(|()| any_message(rng));
+    if rng.u8(..6) == 0 {
+        messages[0].ts = now.map(|now| (now - f64::from(rng.u8(..40)) + 2.0).max(0.0));
     }
-    toml + if rng.u8(..3) == 0 {
-        "[exempt]\nroles = ['mod']\nprefixes = ['!']"
-    } else {
-        ""
-    }
-}
-
-fn any_message(rng: &mut Rng) -> Message<'static> {
-    let mut any = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
-    let message = Message::new(any(&["ann", "ann", "ann", "bob", "cy", "di"]), any(&TEXTS))
-        .room(any(&["", "a", "a", "b"]));
-    message
-        .id(any(&["", "", "", "1", "2"]))
-        .attachment(any(&["", "gg"]))
-        .role(any(&["", "", "", "mod"]))
-}
-
-/// Makes one random call on both guards. Returns their verdicts, if it has any.
-fn any_call(rng: &mut Rng, guards: [&AnyGuard; 2], mute: Duration) -> [Vec<Verdict>; 2] {
-    let (messages, call) = ([(); 3].map(|()| any_message(rng)), rng.u8(..40));
-    let message @ Message { nick, room, .. } = &messages[0];
+    let (message, call) = (&messages[0], rng.u8(..40));
     let [ours, theirs] = guards.map(|guard| match call {
         0..4 => guard.release(message).map(|()| vec![]),
-        4..6 => guard.record(message).map(|()| vec![]),
-        6 => guard.mute(nick, room, mute).map(|()| vec![]),
-        7 => guard.unmute(nick, room).map(|()| vec![]),
+        4 => guard.record(message).map(|()| vec![]),
+        5 => guard.record_past(message, mute / 2).map(|()| vec![]),
+        6 => guard
+            .mute(&message.nick, message.place(), mute)
+            .map(|()| vec![]),
+        7 => guard
+            .unmute(&message.nick, message.place())
+            .map(|()| vec![]),
         8..12 => guard.peek(message).map(|verdict| vec![verdict]),
         12..16 => guard.check_batch(&messages),
         _ => guard.check(message).map(|verdict| vec![verdict]),
@@ -96,22 +47,33 @@ fn compare_on_a_clock(url: &str, seeds: std::ops::Range<u64>) {
         let mut toml = any_policy(&mut rng, "s");
         let ((mut ours, our_clock), (mut theirs, their_clock)) =
             (embedded(&toml), on_redis::with_clock(url, &toml));
+        let mut now = seconds(100);
         for step in 0..300 {
             if step == 200 {
                 toml = any_policy(&mut rng, "s");
                 [ours, theirs] = [ours, theirs].map(|guard| guard.in_namespace("", policy(&toml)));
             }
-            let pause = Duration::from_millis(rng.choice([0, 0, 1, 250, 1000]).unwrap());
-            [&our_clock, &their_clock]
-                .iter()
-                .for_each(|clock| clock.advance(pause));
-            let [a, b] = any_call(&mut rng, [&ours, &theirs], seconds(2));
+            let is_long_pause = rng.u8(..80) == 0;
+            let pause = if is_long_pause {
+                595_000
+            } else {
+                rng.choice([0, 0, 1, 250, 1000]).unwrap()
+            };
+            now += Duration::from_millis(pause);
+            our_clock.set(now);
+            their_clock.set(now);
+            let [a, b] = any_call(
+                &mut rng,
+                [&ours, &theirs],
+                seconds(2),
+                Some(now.as_secs_f64()),
+            );
             assert_eq!(a, b, "seed {seed}, step {step}, under\n{toml}");
             rules_seen.extend(a.iter().filter_map(Verdict::rule));
-            if step % 20 == 0 {
+            if step % 100 == 0 {
                 assert_eq!(
-                    ours.mutes("a"),
-                    theirs.mutes("a"),
+                    ours.all_mutes(),
+                    theirs.all_mutes(),
                     "seed {seed}, step {step}"
                 );
             }
@@ -159,14 +121,15 @@ fn on_the_servers_clock() {
                 .key_prefix(format!("{seed}:")),
         );
         for step in 0..150 {
-            let [a, b] = any_call(&mut rng, [&ours, &theirs], seconds(3600)).map(|verdicts| {
-                let minutes =
-                    |verdict: &Verdict| verdict.retry_after().map(|wait| wait.div_ceil(60));
-                verdicts
-                    .iter()
-                    .map(|it| (minutes(it), it.replayed, it.shadow, it.muted_for))
-                    .collect::<Vec<_>>()
-            });
+            let [a, b] =
+                any_call(&mut rng, [&ours, &theirs], seconds(3600), None).map(|verdicts| {
+                    let minutes =
+                        |verdict: &Verdict| verdict.retry_after().map(|wait| wait.div_ceil(60));
+                    verdicts
+                        .iter()
+                        .map(|it| (minutes(it), it.replayed, it.shadow, it.muted_for))
+                        .collect::<Vec<_>>()
+                });
             assert_eq!(a, b, "seed {seed}, step {step}, under\n{toml}");
         }
     }

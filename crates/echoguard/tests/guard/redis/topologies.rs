@@ -1,16 +1,17 @@
 //! Redis as it is run: logins, TLS, Sentinel and Cluster.
 
-use echoguard::redis::Address;
-use echoguard::{Error, Message, RedisGuard};
-use echoguard_testkit::{Certificates, Cluster, Redis, Sentinels, free_port, wait_until};
+use echoguard::redis::{Address, State};
+use echoguard::{Error, Message, Preset, RedisGuard};
+use echoguard_testkit::{Cluster, Redis, Sentinels, Twemproxy, wait_until};
 
-use crate::support::AnyGuard;
-use crate::support::on_redis::{connect, patient, run};
+use crate::support::Blocking;
+use crate::support::on_redis::{connect, patient};
+use crate::support::run;
 
 /// A message that one node accepts, Redis refuses to another.
 #[track_caller]
-fn assert_shared(nodes: &[AnyGuard; 2], text: &str) {
-    nodes.iter().for_each(AnyGuard::wait_for_redis);
+pub fn assert_shared(nodes: &[Blocking; 2], text: &str) {
+    nodes.iter().for_each(Blocking::wait_for_redis);
     for nick in ["ann", "bob", "cy", "di", "ed", "flo"] {
         let [first, second] = nodes
             .each_ref()
@@ -22,13 +23,13 @@ fn assert_shared(nodes: &[AnyGuard; 2], text: &str) {
     }
 }
 
-fn two_nodes(url: &str) -> [AnyGuard; 2] {
+fn two_nodes(url: &str) -> [Blocking; 2] {
     [(); 2].map(|()| connect(patient(url).deadline(std::time::Duration::from_secs(1))))
 }
 
-fn refusal_to_connect(address: Address) -> String {
+pub fn refusal_to_connect(address: Address) -> String {
     match run(RedisGuard::builder(address).connect()) {
-        Err(Error::Misconfigured(cause)) => cause,
+        Err(Error::Misconfigured(cause)) => cause.to_string(),
         other => panic!("{other:?}"),
     }
 }
@@ -57,23 +58,6 @@ fn passwords_and_acl_users() {
     for login in ["", ":hunter2@", "guard:hunter22@", "weak:hunter2@"] {
         assert!(!refusal_to_connect(url(login).parse().unwrap()).contains("hunter2"));
     }
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn tls_with_a_private_authority() {
-    let (certificates, port) = (Certificates::generate(), free_port());
-    let redis = Redis::with(&certificates.redis_config(port));
-    let address: Address = format!("rediss://localhost:{port}").parse().unwrap();
-    let secure = connect(
-        RedisGuard::builder(address.clone().with_ca(certificates.authority()))
-            .deadline(std::time::Duration::from_secs(10)),
-    );
-    assert_shared(&[secure, connect(patient(&redis.url()))], "hello");
-    assert!(
-        refusal_to_connect(address.with_ca(Certificates::generate().authority()))
-            .contains("certificate")
-    );
 }
 
 #[test]
@@ -172,4 +156,119 @@ fn the_wrong_kind_of_address_is_an_error() {
     }
     let as_cluster = format!("redis+cluster://127.0.0.1:{}", single.port);
     assert!(refusal_to_connect(as_cluster.parse().unwrap()).contains("cluster support disabled"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn without_sentinels_the_last_primary_is_tried() {
+    let mut group = Sentinels::start();
+    let nodes = two_nodes(&group.url());
+    group.sentinels.iter_mut().for_each(Redis::kill);
+    group.servers[0].freeze();
+    assert!(
+        nodes[0]
+            .check(&Message::new("ann", "frozen"))
+            .unwrap()
+            .degraded
+    );
+    group.servers[0].thaw();
+    assert_shared(&nodes, "thawed");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_half_moved_slot_loses_nothing() {
+    let cluster = Cluster::start();
+    let plain = two_nodes(&cluster.url());
+    let presets = plain
+        .each_ref()
+        .map(|node| node.in_namespace("p", Preset::Community.into()));
+    let in_room = |text| Message::new("ann", text).room("lobby");
+    assert!(plain[0].check(&in_room("before")).unwrap().is_allowed());
+    let from = cluster
+        .nodes
+        .iter()
+        .position(|node| !node.ask::<Vec<String>>("KEYS *lobby*").is_empty());
+    let from = from.unwrap() % 3;
+    let long = in_room("a long message, sent while the slot moves");
+    cluster.reshard(from, (from + 1) % 3, || {
+        let verdicts = plain[1]
+            .check_batch(&["before", "during", "during"].map(in_room))
+            .unwrap();
+        assert!(
+            verdicts.iter().all(|verdict| !verdict.degraded),
+            "{verdicts:?}"
+        );
+        assert!(!verdicts[0].is_allowed() && !verdicts[2].is_allowed());
+        let _ = presets[0].check(&long).unwrap();
+    });
+    wait_until("it is written back", || {
+        !presets[1].peek(&long).unwrap().is_allowed()
+    });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_server_that_turns_a_connection_down_says_why() {
+    let full = Redis::with("maxclients 1");
+    let mut only_client = None;
+    wait_until("the one place is taken", || {
+        only_client = full.connection().ok();
+        only_client
+            .as_mut()
+            .is_some_and(|it| redis::cmd("PING").exec(it).is_ok())
+    });
+    let state = connect(patient(&full.url())).health().state;
+    assert!(
+        matches!(&state, State::Away(cause) if cause.contains("max number of clients")),
+        "{state:?}"
+    );
+
+    let cluster = Cluster::start();
+    cluster.nodes[2].run("CONFIG SET requirepass other");
+    let cause = refusal_to_connect(cluster.url().parse().unwrap());
+    assert!(
+        cause.contains(&format!(":{}: NOAUTH", cluster.nodes[2].port)),
+        "{cause}"
+    );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_manuals_acl_line_is_enough_on_a_cluster() {
+    let manual = include_str!("../../../../../docs/redis.md");
+    let line = manual
+        .lines()
+        .find(|line| line.starts_with("ACL SETUSER"))
+        .unwrap();
+    let cluster = Cluster::start();
+    cluster.nodes.iter().for_each(|node| node.run(line));
+    let nodes = two_nodes(&cluster.url().replace("://", "://echoguard:PASSWORD@"));
+    assert_shared(&nodes, "hello");
+    assert_eq!(nodes[0].health().warnings, [""; 0]);
+}
+
+#[test]
+#[ignore = "needs redis-server and nutcracker"]
+fn two_shards_behind_twemproxy() {
+    let shards = [Redis::start(), Redis::start()];
+    let proxy = Twemproxy::before(&shards);
+    let as_one_server = format!("redis://127.0.0.1:{}", proxy.port);
+    assert!(refusal_to_connect(as_one_server.parse().unwrap()).contains("redis+proxy://"));
+
+    let nodes = two_nodes(&format!("redis+proxy://127.0.0.1:{}", proxy.port));
+    assert_shared(&nodes, "hello");
+    let nodes = nodes.map(|node| node.in_namespace("", Preset::Community.into()));
+    let spaces: Vec<_> = (0..40).map(|number| format!("club{number}")).collect();
+    let long = Message::new("ann", "a message that is long enough for each rule");
+    let messages: Vec<_> = spaces.iter().map(|space| long.space(space)).collect();
+    for (node, is_allowed) in nodes.iter().zip([true, false]) {
+        let verdicts = node.check_batch(&messages).unwrap();
+        assert!(
+            verdicts
+                .iter()
+                .all(|it| it.is_allowed() == is_allowed && !it.degraded)
+        );
+    }
+    assert!(shards.iter().all(|shard| shard.ask::<u32>("DBSIZE") > 40));
 }

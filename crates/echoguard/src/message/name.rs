@@ -1,0 +1,81 @@
+//! Names and ids as platforms write them in JSON: strings, integers, or lists of either.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// A name or an id that deserializes from a string or an integer. `null` is empty.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Name(pub String);
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(One).map(Self)
+    }
+}
+
+pub(super) fn one<'de, 'a, D: Deserializer<'de>>(from: D) -> Result<Cow<'a, str>, D::Error> {
+    from.deserialize_any(One).map(Cow::Owned)
+}
+
+pub(super) fn list<'de, 'a, D: Deserializer<'de>>(from: D) -> Result<Vec<Cow<'a, str>>, D::Error> {
+    let names = from.deserialize_any(OneOrList)?;
+    let given = names.into_iter().filter(|name| !name.is_empty());
+    Ok(given.map(Cow::Owned).collect())
+}
+
+/// A visitor's methods for one name. `$wrap` makes the visitor's value of it.
+macro_rules! visit_one_name {
+    ($wrap:expr) => {
+        fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+            Ok($wrap(text.to_owned()))
+        }
+
+        fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+            Ok($wrap(number.to_string()))
+        }
+
+        fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+            Ok($wrap(number.to_string()))
+        }
+
+        fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+            Ok(Default::default())
+        }
+    };
+}
+
+struct One;
+
+impl Visitor<'_> for One {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or an integer")
+    }
+
+    visit_one_name!(std::convert::identity);
+}
+
+struct OneOrList;
+
+impl<'de> Visitor<'de> for OneOrList {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string, an integer, or a list of them")
+    }
+
+    visit_one_name!(|name| vec![name]);
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut names = Vec::new();
+        while let Some(Name(name)) = list.next_element()? {
+            names.push(name);
+        }
+        Ok(names)
+    }
+}

@@ -1,0 +1,56 @@
+//! Letters and symbols of any script that stand in for Latin letters inside Latin words.
+//!
+//! Cyrillic and Greek are left to `letters.rs`, since their own readers mix in Latin letters too.
+
+use std::borrow::Cow;
+
+use decancer::{Options, Translation};
+use icu_normalizer::DecomposingNormalizerBorrowed;
+use icu_properties::CodePointMapData;
+use icu_properties::props::{GeneralCategory, Script};
+
+/// A real text in another script has more than one letter in this many that looks like no Latin one.
+const LATIN_TO_EACH_TWINLESS: usize = 10;
+
+/// `ഠᥙr` becomes `our`. Text stays as it is unless it is Latin, and has a masked word.
+pub(super) fn unmask(visible: &str) -> Cow<'_, str> {
+    let latin_in = |text: &str| text.bytes().filter(u8::is_ascii_alphabetic).count();
+    if visible.is_ascii() || latin_in(visible) == 0 {
+        return visible.into();
+    }
+    let most_twinless = latin_in(visible) / LATIN_TO_EACH_TWINLESS;
+    let mut twinless = visible
+        .chars()
+        .filter(|&c| is_foreign(c) && latin_twin(c).is_none());
+    let twin_of = |c| is_foreign(c).then(|| latin_twin(c)).flatten();
+    let is_masked = |word: &str| latin_in(word) > 0 && word.chars().any(|c| twin_of(c).is_some());
+    if twinless.nth(most_twinless).is_some() || !visible.split([' ', '\n']).any(is_masked) {
+        return visible.into();
+    }
+    visible.chars().map(|c| twin_of(c).unwrap_or(c)).collect()
+}
+
+/// Whether it could pass for a letter, and is none that Latin text has or that folding knows.
+fn is_foreign(c: char) -> bool {
+    // Below this lie the Latin alphabets of living languages, Greek and Cyrillic.
+    if c < '\u{530}' {
+        return false;
+    }
+    let category = CodePointMapData::<GeneralCategory>::new().get(c);
+    if !c.is_alphanumeric() && category != GeneralCategory::MathSymbol {
+        return false;
+    }
+    let script = CodePointMapData::<Script>::new().get(c);
+    let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
+    !matches!(script, Script::Cyrillic | Script::Greek)
+        && nfkd.is_normalized(c.encode_utf8(&mut [0; 4]))
+}
+
+/// The standard's list of confusables lacks whole scripts that spammers use, so this asks one
+/// that was gathered from chat.
+fn latin_twin(c: char) -> Option<char> {
+    match decancer::cure_char(c, Options::default()) {
+        Translation::Character(twin) if twin.is_ascii_alphabetic() => Some(twin),
+        _ => None,
+    }
+}

@@ -156,7 +156,14 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
     let ours = || {
         Node::start(
             on_core(0, built("echoguard")),
-            &["--max-posts", "10000", "--max-joins", "10000"],
+            &[
+                "--max-posts",
+                "10000",
+                "--max-joins",
+                "10000",
+                "--max-per-address",
+                "20000",
+            ],
         )
     };
     let node = ours();

@@ -5,18 +5,29 @@ use std::path::Path;
 use echoguard::Message;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Line {
     pub ts: f64,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub space: String,
     #[serde(default)]
     pub room: String,
     pub nick: String,
     pub message: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// A label, in the logs that have them.
+    #[serde(default, skip_serializing)]
+    pub spam: bool,
 }
 
 impl Line {
     pub fn message(&self) -> Message<'_> {
-        Message::new(&self.nick, &self.message).room(&self.room)
+        let mut message = Message::new(&self.nick, &self.message);
+        message.space = self.space.as_str().into();
+        message.room = self.room.as_str().into();
+        message.id = self.id.as_str().into();
+        message
     }
 }
 

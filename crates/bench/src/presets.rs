@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use echoguard::{Guard, ManualClock, Message, Policy, Preset, Rule};
+use echoguard::{Guard, ManualClock, Message, Policy, Preset, Rule, Verdict};
 use echoguard_testkit::Disguise;
 
 use crate::log::{self, Line};
 
+const PRESETS: [Preset; 3] = [Preset::Default, Preset::Community, Preset::Live];
 const SENTENCES: usize = 2000;
 
 fn guard(preset: Preset) -> (Guard, ManualClock) {
@@ -28,28 +29,75 @@ pub fn run(paths: &[PathBuf]) {
         .iter()
         .map(|path| (log::name(path), log::read(path)))
         .collect();
-    println!(
-        "| Log | Preset | Refused | repeat | similar | raid | slow | mute |\n|---|---|--:|--:|--:|--:|--:|--:|"
-    );
-    for (name, lines) in &logs {
-        for preset in [Preset::Default, Preset::Community, Preset::Live] {
-            let (guard, clock) = guard(preset);
+    print_shares(&logs);
+    print_spam(&logs);
+    print_disguises(&logs);
+}
+
+type Log = (String, Vec<Line>);
+
+fn verdicts(lines: &[Line], preset: Preset) -> Vec<Verdict> {
+    let (guard, clock) = guard(preset);
+    let check = |line: &Line| {
+        clock.set(Duration::from_millis((line.ts * 1000.0).round() as u64));
+        guard.check(&line.message()).unwrap()
+    };
+    lines.iter().map(check).collect()
+}
+
+fn print_shares(logs: &[Log]) {
+    let rules = Rule::ALL.map(Rule::name).join(" | ");
+    println!("| Log | Preset | Refused | {rules} |");
+    println!("|---|---|{}", "--:|".repeat(Rule::ALL.len() + 1));
+    for (name, lines) in logs {
+        for preset in PRESETS {
             let mut counts = [0; Rule::ALL.len()];
-            for line in lines {
-                clock.set(Duration::from_millis((line.ts * 1000.0).round() as u64));
-                if let Some(rule) = guard.check(&line.message()).unwrap().rule() {
-                    counts[rule as usize] += 1;
-                }
+            for rule in verdicts(lines, preset).iter().filter_map(Verdict::rule) {
+                counts[rule as usize] += 1;
             }
             let share = |count| format!("{:.2}%", 100.0 * count as f64 / lines.len() as f64);
+            let total = share(counts.iter().sum::<usize>());
             println!(
-                "| {name} | {preset:?} | {} | {} |",
-                share(counts.iter().sum::<usize>()),
+                "| {name} | {preset:?} | {total} | {} |",
                 counts.map(share).join(" | ")
             );
         }
     }
+}
 
+/// For the logs in which spam is labelled.
+fn print_spam(logs: &[Log]) {
+    println!("\n| Log | Preset | Spam stopped | Honest lines refused | Honest senders muted |");
+    println!("|---|---|--:|--:|--:|");
+    for (name, lines) in logs
+        .iter()
+        .filter(|(_, lines)| lines.iter().any(|line| line.spam))
+    {
+        for preset in PRESETS {
+            let verdicts = verdicts(lines, preset);
+            let (spam, honest): (Vec<_>, Vec<_>) =
+                lines.iter().zip(&verdicts).partition(|(line, _)| line.spam);
+            let refused = |judged: &[(&Line, &Verdict)]| {
+                judged.iter().filter(|(_, it)| !it.is_allowed()).count()
+            };
+            let muted = honest
+                .iter()
+                .filter(|(_, verdict)| verdict.muted_for.is_some());
+            let muted: BTreeSet<_> = muted.map(|(line, _)| &line.nick).collect();
+            println!(
+                "| {name} | {preset:?} | {:.1}% ({} of {}) | {} of {} | {} |",
+                100.0 * refused(&spam) as f64 / spam.len() as f64,
+                refused(&spam),
+                spam.len(),
+                refused(&honest),
+                honest.len(),
+                muted.len(),
+            );
+        }
+    }
+}
+
+fn print_disguises(logs: &[Log]) {
     let disguises = Disguise::FOLDED
         .map(|it| (it, 2))
         .into_iter()
@@ -63,7 +111,7 @@ pub fn run(paths: &[PathBuf]) {
         names.join(" | "),
         "--:|".repeat(names.len() + 1)
     );
-    for (name, lines) in &logs {
+    for (name, lines) in logs {
         let sentences = sentences(lines);
         for preset in [Preset::Community, Preset::Live] {
             let shares = disguises.clone().map(|(disguise, copies)| {

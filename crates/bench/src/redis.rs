@@ -130,10 +130,9 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
     for percent in [10, 90] {
         let mut traffic = Traffic::new(corpus, 0, u64::MAX, f64::from(percent) / 100.0);
         let line = |message: &echoguard::Message<'_>| Line {
-            ts: 0.0,
-            room: String::new(),
-            nick: message.nick.into(),
-            message: message.text.into(),
+            nick: message.nick.to_string(),
+            message: message.text.to_string(),
+            ..Line::default()
         };
         let lines: Rc<[Line]> = traffic.next(MESSAGES).messages().iter().map(line).collect();
         let mut file = tempfile::NamedTempFile::new().unwrap();

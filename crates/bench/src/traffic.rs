@@ -45,6 +45,7 @@ impl Corpus {
                 room: "lobby".into(),
                 nick: format!("user{}", rng.u32(..3000)),
                 message,
+                ..Line::default()
             }
         };
         Self {

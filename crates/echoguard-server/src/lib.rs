@@ -4,14 +4,16 @@ mod api;
 mod chat;
 mod cli;
 mod console;
+mod data_dir;
 mod excerpt;
-mod guard;
 mod http;
 mod observe;
 mod policy;
 #[doc(hidden)]
 pub mod replay;
 mod serve;
+mod snapshots;
+mod surrogates;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,11 +31,25 @@ pub fn main() -> ExitCode {
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("error: {}", excerpt::harmless(&format!("{error:#}")));
+            let line = excerpt::harmless(&describe(&error));
+            // If standard error is closed, the exit status is all that can be told.
+            let _ = writeln!(io::stderr(), "error: {line}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// An error with its causes, on one line. The library's errors say all that their sources do.
+fn describe(error: &anyhow::Error) -> String {
+    let mut parts = Vec::new();
+    for cause in error.chain() {
+        parts.push(cause.to_string());
+        if cause.is::<echoguard::Error>() {
+            break;
+        }
+    }
+    parts.join(": ")
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -10,7 +10,7 @@ use echoguard::policy::{Draft, parse_duration};
 use echoguard::{Match, Policy, Preset};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub struct Flags {
     /// A policy file; the flags below override it
@@ -28,6 +28,46 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// For a word that names a preset or else a file.
+    pub fn named(name: &str) -> Self {
+        match name.parse() {
+            Ok(preset) => Self {
+                preset: Some(preset),
+                ..Self::default()
+            },
+            Err(_) => Self {
+                policy: Some(name.into()),
+                ..Self::default()
+            },
+        }
+    }
+
+    pub fn with_window(&self, window: Duration) -> Self {
+        Self {
+            window: Some(window),
+            ..self.clone()
+        }
+    }
+
+    /// The policy as a person would name it.
+    pub fn describe(&self) -> String {
+        let lower = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
+        let parts = [
+            self.policy.as_ref().map(|path| path.display().to_string()),
+            self.preset
+                .map(|preset| format!("the preset {}", lower(&preset))),
+            self.window.map(|window| format!("a window of {window:?}")),
+            self.matching
+                .map(|matching| format!("match {}", lower(&matching))),
+        ];
+        let given: Vec<_> = parts.into_iter().flatten().collect();
+        if given.is_empty() {
+            "the default policy".into()
+        } else {
+            given.join(" with ")
+        }
+    }
+
     pub fn load(&self) -> anyhow::Result<Policy> {
         let mut draft = match &self.policy {
             Some(path) => read(path).with_context(|| path.display().to_string())?,

@@ -1,5 +1,5 @@
 use crate::server::host_list;
-use crate::{Redis, wait_until};
+use crate::{Certificates, Redis, free_port, wait_until};
 
 const CONFIG: &str =
     "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-replica-validity-factor 0";
@@ -12,14 +12,26 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        Self::with(String::new)
+        let node = |_| Redis::with(CONFIG);
+        let nodes: Vec<_> = (0..4).map(node).collect();
+        let ports: Vec<_> = nodes.iter().map(|node| node.port).collect();
+        Self::join(nodes, &ports)
     }
 
-    /// Starts each node with further lines of configuration.
-    pub fn with(mut config: impl FnMut() -> String) -> Self {
-        let nodes: Vec<_> = (0..4)
-            .map(|_| Redis::with(&format!("{CONFIG}\n{}", config())))
-            .collect();
+    /// Also returns the TLS ports, which are the ones that its nodes announce.
+    pub fn with_tls(certificates: &Certificates) -> (Self, [u16; 4]) {
+        let ports = [(); 4].map(|()| free_port());
+        let tls = "tls-cluster yes\ntls-replication yes";
+        let node = |port| {
+            Redis::with(&format!(
+                "{CONFIG}\n{}\n{tls}",
+                certificates.redis_config(port)
+            ))
+        };
+        (Self::join(ports.map(node).into(), &ports), ports)
+    }
+
+    fn join(nodes: Vec<Redis>, ports: &[u16]) -> Self {
         for (index, node) in nodes.iter().enumerate() {
             node.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
             let slots: Vec<_> = (0..SLOTS)
@@ -30,8 +42,8 @@ impl Cluster {
                 node.run(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")));
             }
         }
-        for other in &nodes[1..] {
-            nodes[0].run(&format!("CLUSTER MEET 127.0.0.1 {}", other.port));
+        for port in &ports[1..] {
+            nodes[0].run(&format!("CLUSTER MEET 127.0.0.1 {port}"));
         }
         let first: String = nodes[0].ask("CLUSTER MYID");
         wait_until("the replica knows its primary", || {

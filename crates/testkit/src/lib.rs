@@ -9,6 +9,7 @@ mod proxy;
 mod sentinel;
 mod server;
 mod tls;
+mod twemproxy;
 
 use std::net::TcpListener;
 use std::process::{Child, Command};
@@ -21,6 +22,7 @@ pub use proxy::Proxy;
 pub use sentinel::Sentinels;
 pub use server::Redis;
 pub use tls::Certificates;
+pub use twemproxy::Twemproxy;
 
 /// A free loopback port, with the Cluster bus port 10,000 above it free too. Both lie below the
 /// range that the system hands to outgoing connections.

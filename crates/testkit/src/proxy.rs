@@ -17,6 +17,8 @@ struct State {
     silent_below: AtomicUsize,
     /// The next command with this in it silences its connection.
     trigger: Mutex<Option<&'static str>>,
+    /// While set, each command gets this reply and goes no further.
+    error: Mutex<Option<&'static str>>,
     closed: AtomicBool,
 }
 
@@ -38,6 +40,7 @@ impl Proxy {
                 let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else {
                     continue;
                 };
+                let answers = client.try_clone().unwrap();
                 let [state, asked] = [state.clone(), state.clone()];
                 relay(
                     client.try_clone().unwrap(),
@@ -48,7 +51,8 @@ impl Proxy {
                         if asked.trigger.lock().unwrap().take_if(is_in).is_some() {
                             asked.silent_below.store(number + 1, SeqCst);
                         }
-                        false
+                        let error = *asked.error.lock().unwrap();
+                        error.is_some_and(|error| answer_each(command, error, &answers))
                     },
                 );
                 relay(server, client, move |_| {
@@ -73,10 +77,25 @@ impl Proxy {
         *self.state.trigger.lock().unwrap() = Some(text);
     }
 
+    /// Answers in place of the server, as a proxy does that has lost it, or stops doing so.
+    pub fn answer_with(&self, error: Option<&'static str>) {
+        *self.state.error.lock().unwrap() = error;
+    }
+
     /// How many connections have been opened so far.
     pub fn connections(&self) -> usize {
         self.state.opened.load(SeqCst)
     }
+}
+
+/// Commands are taken to arrive whole, and none here has a line that starts with `*` inside it.
+fn answer_each(commands: &[u8], error: &str, mut client: &TcpStream) -> bool {
+    let count = commands
+        .split(|&byte| byte == b'\n')
+        .filter(|line| line.starts_with(b"*"))
+        .count();
+    let _ = client.write_all(format!("-{error}\r\n").repeat(count).as_bytes());
+    true
 }
 
 fn relay(mut from: TcpStream, mut to: TcpStream, silent: impl Fn(&[u8]) -> bool + Send + 'static) {

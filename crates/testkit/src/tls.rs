@@ -8,26 +8,42 @@ pub struct Certificates(TempDir);
 
 impl Certificates {
     pub fn generate() -> Self {
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority
-            .distinguished_name
-            .push(DnType::CommonName, "echoguard test authority");
-        let authority =
-            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-        let key = KeyPair::generate().unwrap();
-        let names = CertificateParams::new(["localhost".into(), "127.0.0.1".into()]).unwrap();
-        let certificate = names.signed_by(&key, &authority).unwrap();
+        Self::for_names(&["localhost", "127.0.0.1"])
+    }
 
+    /// With no names, the certificate has only a common name.
+    pub fn for_names(names: &[&str]) -> Self {
+        let authority = CertifiedIssuer::self_signed(as_authority(), KeyPair::generate().unwrap());
+        let authority = authority.unwrap();
+        let key = KeyPair::generate().unwrap();
+        let names: Vec<_> = names.iter().map(|name| name.to_string()).collect();
+        let certificate = CertificateParams::new(names)
+            .unwrap()
+            .signed_by(&key, &authority);
+        Self::save([
+            authority.pem(),
+            certificate.unwrap().pem(),
+            key.serialize_pem(),
+        ])
+    }
+
+    /// One certificate that is its own authority, as `openssl req -x509` makes it.
+    pub fn self_signed() -> Self {
+        let key = KeyPair::generate().unwrap();
+        let certificate = as_authority().self_signed(&key).unwrap();
+        Self::save([certificate.pem(), certificate.pem(), key.serialize_pem()])
+    }
+
+    fn save(pems: [String; 3]) -> Self {
         let files = Self(TempDir::new().unwrap());
-        for (name, pem) in [
-            ("ca", authority.pem()),
-            ("cert", certificate.pem()),
-            ("key", key.serialize_pem()),
-        ] {
+        for (name, pem) in ["ca", "cert", "key"].into_iter().zip(pems) {
             std::fs::write(files.path(name), pem).unwrap();
         }
         files
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
     }
 
     /// The file of `ca`, `cert` or `key`.
@@ -36,7 +52,7 @@ impl Certificates {
     }
 
     pub fn authority(&self) -> Vec<u8> {
-        std::fs::read(self.path("ca")).unwrap()
+        self.read("ca")
     }
 
     /// Lines that make a server take TLS on a further port.
@@ -44,7 +60,17 @@ impl Certificates {
         let [ca, cert, key] =
             ["ca", "cert", "key"].map(|name| self.path(name).display().to_string());
         format!(
-            "tls-port {port}\ntls-ca-cert-file {ca}\ntls-cert-file {cert}\ntls-key-file {key}\ntls-auth-clients no"
+            "tls-port {port}\ntls-ca-cert-file {ca}\ntls-cert-file {cert}\n\
+             tls-key-file {key}\ntls-auth-clients no"
         )
     }
+}
+
+fn as_authority() -> CertificateParams {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "echoguard test authority");
+    authority
 }

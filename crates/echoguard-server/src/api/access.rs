@@ -23,7 +23,8 @@ impl Access {
             // A page that has pointed its own name at loopback still sends that name.
             Self::Loopback if !names_loopback(host) => {
                 return forbidden(
-                    "the Host header must be localhost or a loopback address; other names need --api-token",
+                    "the Host header must be localhost or a loopback address; \
+                     other names need --api-token",
                 );
             }
             Self::Loopback => {}
@@ -40,7 +41,11 @@ impl Access {
                 if basic_password(headers).is_some_and(|given| token.matches(&given)) => {}
             Self::Token(_) => return Some(challenge()),
         }
-        if is_same_origin(headers, host) {
+        // A proxy may pass on another host than the console's own. But no other page can add this
+        // header, since that takes a permission that is never given here.
+        let is_console = headers.contains_key("x-requested-with");
+        let is_asset = request.uri().path().starts_with("/assets/");
+        if is_console || is_asset || is_same_origin(headers, host) {
             None
         } else {
             forbidden("requests from other web pages are not accepted")
@@ -78,7 +83,8 @@ fn basic_password(headers: &HeaderMap) -> Option<String> {
 fn challenge() -> Response {
     let schemes =
         ["Bearer", r#"Basic realm="echoguard""#].map(|scheme| (header::WWW_AUTHENTICATE, scheme));
-    let detail = "send the API token as `Authorization: Bearer TOKEN`; in a browser, give it as the password";
+    let detail = "send the API token as `Authorization: Bearer TOKEN`; \
+        in a browser, give it as the password";
     (
         AppendHeaders(schemes),
         Problem::new(StatusCode::UNAUTHORIZED, detail),

@@ -1,58 +1,17 @@
-//! The bodies of the API's requests and replies.
+//! The bodies of the API's requests and replies, other than the library's own.
 
-use std::borrow::Cow;
-
-use echoguard::{Message, Muted, Verdict};
+use echoguard::{Message, Muted, Name, Verdict};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::openapi::{TextOrInteger, VerdictSchema};
-use crate::http::body::Name;
+use super::schemas::{MessageSchema, NickSchema, OptionalName, VerdictSchema};
+use crate::observe::Flood;
 
 #[derive(Deserialize, ToSchema)]
-#[serde(expecting = "an object with `nick` and `message`")]
-#[schema(as = Message, examples(json!({"nick": "ann", "message": "hello"})))]
-pub struct MessageForm<'a> {
-    /// The sender: a nickname or, better, a stable user id. 1 to 256 bytes, compared as given.
-    #[serde(borrow)]
-    #[schema(value_type = TextOrInteger)]
-    nick: Name<'a>,
-    /// The text, up to 64 KiB.
-    #[serde(borrow)]
-    message: Cow<'a, str>,
-    /// All state is kept per room.
-    #[serde(borrow, default)]
-    #[schema(value_type = TextOrInteger)]
-    room: Name<'a>,
-    /// Marks a retry: the id and text of an accepted copy pass again.
-    #[serde(borrow, default)]
-    #[schema(value_type = TextOrInteger)]
-    id: Name<'a>,
-    /// A content digest or unique id, compared when `message` is empty.
-    #[serde(borrow, default)]
-    #[schema(value_type = TextOrInteger)]
-    attachment: Name<'a>,
-    /// The sender's role, for exemptions.
-    #[serde(borrow, default)]
-    #[schema(value_type = TextOrInteger)]
-    role: Name<'a>,
-}
-
-impl MessageForm<'_> {
-    #[inline]
-    pub fn message(&self) -> Message<'_> {
-        let message = Message::new(&self.nick.0, &self.message)
-            .room(&self.room.0)
-            .id(&self.id.0);
-        message.attachment(&self.attachment.0).role(&self.role.0)
-    }
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct Batch<'a> {
-    /// Up to 1,000 messages.
-    #[serde(borrow)]
-    pub messages: Vec<MessageForm<'a>>,
+pub struct Batch {
+    #[schema(value_type = Vec<MessageSchema>, max_items = 1000)]
+    #[serde(deserialize_with = "crate::http::body::objects")]
+    pub messages: Vec<Message<'static>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,23 +22,48 @@ pub struct Verdicts {
 }
 
 #[derive(Deserialize, ToSchema)]
-pub struct Mute<'a> {
-    #[serde(borrow)]
-    #[schema(value_type = TextOrInteger)]
-    pub nick: Name<'a>,
-    /// Left out for messages without a room.
-    #[serde(borrow, default)]
-    #[schema(value_type = TextOrInteger)]
-    pub room: Name<'a>,
-    /// How long the mute lasts. Required to mute, and ignored to unmute.
-    pub seconds: Option<u64>,
+pub struct Mute {
+    #[schema(value_type = NickSchema)]
+    pub nick: Name,
+    /// The mute holds in all of its rooms.
+    #[serde(default)]
+    #[schema(value_type = OptionalName)]
+    pub space: Name,
+    /// For messages with a room and no space.
+    #[serde(default)]
+    #[schema(value_type = OptionalName)]
+    pub room: Name,
+    /// How long the mute lasts.
+    #[schema(minimum = 1, maximum = 315_360_000)]
+    pub seconds: u64,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Unmute {
+    #[schema(value_type = NickSchema)]
+    pub nick: Name,
+    #[serde(default)]
+    #[schema(value_type = OptionalName)]
+    pub space: Name,
+    #[serde(default)]
+    #[schema(value_type = OptionalName)]
+    pub room: Name,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct RoomQuery {
+pub struct MutesQuery {
+    /// Left out for messages without a space.
+    #[serde(default)]
+    #[param(max_length = 256)]
+    pub space: String,
     /// Left out for messages without a room.
-    pub room: Option<String>,
+    #[serde(default)]
+    #[param(max_length = 256)]
+    pub room: String,
+    /// List the mutes of every space and room.
+    #[serde(default)]
+    pub all: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -90,6 +74,10 @@ pub struct Mutes {
 #[derive(Serialize, ToSchema)]
 pub struct MutedSender {
     nick: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    space: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    room: String,
     /// What is left, rounded up.
     seconds: u64,
 }
@@ -99,6 +87,21 @@ impl From<Muted> for MutedSender {
         Self {
             seconds: muted.seconds(),
             nick: muted.nick,
+            space: muted.space,
+            room: muted.room,
         }
     }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FloodsQuery {
+    /// Only the floods that this sender had a part in.
+    #[serde(default)]
+    pub nick: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Floods {
+    pub floods: Vec<Flood>,
 }

@@ -6,12 +6,14 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::Api;
+use super::state::Api;
 use crate::http::body::json;
 use crate::observe::{Status, StoreState};
 
 /// Whether the process is running.
-#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It is")))]
+#[utoipa::path(get, path = "/healthz", security(()), responses(
+    (status = 200, description = "It is", body = String, content_type = "text/plain"),
+))]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
@@ -34,7 +36,10 @@ pub async fn readyz(api: State<Arc<Api>>) -> Response {
 }
 
 /// This node's Prometheus metrics.
-#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text")))]
+#[utoipa::path(get, path = "/metrics", responses((
+    status = 200, description = "OpenMetrics text",
+    body = String, content_type = "application/openmetrics-text",
+)))]
 pub async fn metrics(api: State<Arc<Api>>) -> Response {
     let guard = api.guard.load_full();
     let text = tokio::task::block_in_place(|| {

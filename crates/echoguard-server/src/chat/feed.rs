@@ -117,7 +117,10 @@ struct Feed {
 }
 
 #[derive(Default)]
-pub struct Feeds(Mutex<HashMap<String, Arc<Feed>>>);
+pub struct Feeds {
+    by_room: Mutex<HashMap<String, Arc<Feed>>>,
+    opened: Notify,
+}
 
 impl Feeds {
     /// Says that the store has something new for a room.
@@ -126,7 +129,7 @@ impl Feeds {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<Feed>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.by_room.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -139,6 +142,7 @@ impl Chat {
                 backlog: watch::Sender::new(Backlog::after(head)),
                 news: Notify::new(),
             });
+            self.feeds.opened.notify_one();
             tokio::spawn(pump(self.clone(), room.into(), feed.clone()));
             feed
         });
@@ -212,8 +216,20 @@ pub async fn follow_other_nodes(chat: Arc<Chat>) {
     };
     let mut position = None;
     loop {
+        // With no viewers there is nobody to tell, and an idle node should cost Redis nothing.
+        while chat.feeds.lock().is_empty() {
+            position = None;
+            chat.feeds.opened.notified().await;
+        }
         match store.wait_for_news(&mut position).await {
-            Ok(Some(rooms)) => rooms.iter().for_each(|room| chat.feeds.wake(room)),
+            Ok(Some(news)) => {
+                for (kind, name) in news {
+                    match &*kind {
+                        "sender" => _ = chat.notices.send(name.into()),
+                        _ => chat.feeds.wake(&name),
+                    }
+                }
+            }
             Ok(None) => chat
                 .feeds
                 .lock()

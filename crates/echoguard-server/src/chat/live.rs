@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::feed::Backlog;
@@ -17,12 +17,18 @@ const CATCH_UP_PAGE: u32 = 100;
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 /// Between two heartbeats. Answers to a viewer who pings and never reads would pile up.
 const MAX_FRAMES_RECEIVED: u32 = 100;
+/// What a viewer who reads nothing can make this node hold of the past.
+const CATCH_UP_BYTES: usize = 16 * 1024;
+const YOU: &str = r#"{"messages":[],"you":true}"#;
 const RESET: &str = r#"{"messages":[],"reset":true}"#;
 
 pub struct Viewer {
     pub chat: Arc<Chat>,
     pub room: String,
     pub login: Option<Login>,
+    /// `None` for a viewer who has not joined.
+    pub sender: Option<String>,
+    pub notices: broadcast::Receiver<Arc<str>>,
     pub feed: watch::Receiver<Backlog>,
     /// The viewer has every event up to this one.
     pub cursor: u64,
@@ -55,16 +61,19 @@ impl Viewer {
             send(socket, RESET.into()).await?;
             self.cursor = self.head.saturating_sub(self.chat.settings.history.into());
         }
+        let mut limit = CATCH_UP_PAGE;
         while self.cursor < self.feed.borrow().start {
+            let turn = self.chat.turn_to_read(limit).await;
+            let mut page = self
+                .chat
+                .store
+                .events_after(&self.room, self.cursor, limit)
+                .await
+                .ok()?;
+            page.keep_within(CATCH_UP_BYTES);
+            limit = (2 * page.events.len() as u32).clamp(1, CATCH_UP_PAGE);
             let mut missed = Backlog::after(self.cursor);
-            let turn = self.chat.turn_to_read(CATCH_UP_PAGE).await;
-            missed.extend(
-                self.chat
-                    .store
-                    .events_after(&self.room, self.cursor, CATCH_UP_PAGE)
-                    .await
-                    .ok()?,
-            );
+            missed.extend(page);
             drop(turn);
             if missed.end <= self.cursor {
                 return None;
@@ -75,6 +84,12 @@ impl Viewer {
             self.cursor = missed.end;
         }
         Some(())
+    }
+
+    /// A store that fails shuts nobody out.
+    async fn may_still_read(&self) -> Option<()> {
+        let admitted = Box::pin(self.chat.admit_reader(self.login.clone())).await;
+        (!matches!(admitted, Err(Failure::Problem(_)))).then_some(())
     }
 
     async fn follow(&mut self, socket: &mut WebSocket) -> Option<()> {
@@ -100,11 +115,7 @@ impl Viewer {
             if heartbeat.is_elapsed() {
                 heartbeat.as_mut().reset(Instant::now() + HEARTBEAT);
                 may_receive = MAX_FRAMES_RECEIVED;
-                if let Err(Failure::Problem(_)) =
-                    Box::pin(self.chat.admit_reader(self.login.clone())).await
-                {
-                    return None;
-                }
+                self.may_still_read().await?;
                 send(socket, r#"{"messages":[]}"#.into()).await?;
                 continue;
             }
@@ -116,6 +127,13 @@ impl Viewer {
                     may_receive = may_receive.checked_sub(1)?;
                 }
                 () = &mut heartbeat => {}
+                notice = self.notices.recv(), if self.sender.is_some() => {
+                    // A viewer who has missed notices may have missed their own.
+                    if notice.ok().is_none_or(|sender| Some(&*sender) == self.sender.as_deref()) {
+                        send(socket, YOU.into()).await?;
+                        self.may_still_read().await?;
+                    }
+                }
             }
         }
     }

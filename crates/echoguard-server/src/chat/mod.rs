@@ -6,9 +6,11 @@ mod host;
 mod live;
 mod names;
 mod post;
+mod rooms;
 mod routes;
 mod settings;
 mod store;
+mod upgrade;
 mod visitors;
 
 use std::sync::Arc;
@@ -18,21 +20,38 @@ use arc_swap::ArcSwap;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use echoguard::policy::{Mute, Slow};
-use echoguard::{Policy, Verdict};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use echoguard::{AnyGuard, Place, Policy, Verdict};
+use tokio::sync::{Semaphore, SemaphorePermit, broadcast};
 
 use feed::Feeds;
+pub use host::View;
 pub use routes::Routes;
 pub use settings::Settings;
 pub use store::Store;
 
-use crate::guard::AnyGuard;
 use crate::http::listener::Shutdown;
+use crate::http::quota::Quota;
 use crate::http::{Problem, Secret, body};
 use crate::observe::Observer;
+use crate::snapshots::Snapshots;
 
 /// The most messages that visitors read from the store at once. The guard may share that store.
 const MAX_READING: u32 = 500;
+
+/// The whole site is one space.
+const SPACE: &str = "chat";
+
+fn site(room: &str) -> Place<'_> {
+    Place::new(SPACE, room)
+}
+
+/// What the chat room shares with the rest of the program.
+pub struct Node {
+    pub observer: Arc<Observer>,
+    pub snapshots: Arc<Snapshots>,
+    pub shutdown: Shutdown,
+    pub quota: Arc<Quota>,
+}
 
 pub struct Chat {
     settings: Settings,
@@ -40,12 +59,18 @@ pub struct Chat {
     store: Store,
     feeds: Feeds,
     reading: Semaphore,
-    /// The operator's policy, in a namespace where senders are the keys of nicknames.
+    /// The operator's policy, in a namespace of the visitors' own.
     messages: ArcSwap<AnyGuard>,
     /// A visitor's posts in all rooms together, and the host's mutes.
     visitors: AnyGuard,
     /// Attempts to join, by address.
     joins: AnyGuard,
+    /// Rooms opened, by visitor.
+    openings: AnyGuard,
+    /// The senders whose mute or seat has changed, for their open pages.
+    notices: broadcast::Sender<Arc<str>>,
+    quota: Arc<Quota>,
+    snapshots: Arc<Snapshots>,
     observer: Arc<Observer>,
     shutdown: Shutdown,
 }
@@ -55,15 +80,14 @@ impl Chat {
         settings: Settings,
         store: Store,
         guard: &AnyGuard,
-        observer: Arc<Observer>,
-        shutdown: Shutdown,
+        node: Node,
     ) -> anyhow::Result<Arc<Self>> {
         let limit = |messages, seconds, mute| {
             let mut policy = Policy::default();
             policy.rules.slow = Some(Slow {
                 messages,
                 window: Duration::from_secs(seconds),
-                shadow: false,
+                ..Slow::default()
             });
             policy.rules.mute = mute;
             policy
@@ -84,10 +108,15 @@ impl Chat {
             reading: Semaphore::new(MAX_READING as usize),
             settings,
             store,
-            observer,
-            shutdown,
+            openings: guard
+                .in_namespace("chat-openings", limit(rooms::OPENINGS_AN_HOUR, 3600, None))?,
+            notices: broadcast::Sender::new(64),
+            quota: node.quota,
+            snapshots: node.snapshots,
+            observer: node.observer,
+            shutdown: node.shutdown,
         });
-        chat.restore_windows().await?;
+        chat.restore().await?;
         tokio::spawn(feed::follow_other_nodes(chat.clone()));
         Ok(chat)
     }
@@ -97,6 +126,14 @@ impl Chat {
             .acquire_many(messages)
             .await
             .expect("it is never closed")
+    }
+
+    /// Has a visitor's open pages, on every node, ask again who they are.
+    async fn tell(&self, sender: &str) {
+        let _ = self.notices.send(sender.into());
+        if let Store::Redis(store) = &self.store {
+            store.announce("sender", sender).await;
+        }
     }
 
     /// Takes on a reloaded policy.
@@ -109,11 +146,9 @@ impl Chat {
 /// Anyone can pick any free nickname, so none is exempt.
 fn for_visitors(guard: &AnyGuard) -> Result<AnyGuard, echoguard::Error> {
     let mut policy = guard.policy().clone();
-    policy
-        .rooms
-        .values_mut()
-        .chain([&mut policy.rules])
-        .for_each(|rules| rules.exempt.nicks.clear());
+    for rules in policy.all_rules_mut() {
+        rules.exempt.nicks.clear();
+    }
     guard.in_namespace("chat", policy)
 }
 
@@ -169,7 +204,7 @@ impl IntoResponse for Failure {
                     "the chat room cannot reach its store; try again shortly",
                 );
                 (
-                    axum::Extension(StoreFault(format!("{error:#}"))),
+                    axum::Extension(StoreFault(crate::describe(&error))),
                     problem.code("unavailable"),
                 )
                     .into_response()

@@ -5,10 +5,11 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{FromRequestParts, Path, Query, State, WebSocketUpgrade};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Request, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Request, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
+use echoguard::Rule;
 use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::json;
@@ -16,20 +17,25 @@ use tower_service::Service;
 
 use super::client::Client;
 use super::live::Viewer;
-use super::visitors::{login_in, set_cookie};
-use super::{Chat, Failure, MAX_READING, StoreFault, names};
+use super::post::guarded;
+use super::visitors::{Visitor, login_in, set_cookie};
+use super::{Chat, Failure, MAX_READING, Store, StoreFault, names};
 use crate::http::assets::{self, Asset, asset};
-use crate::http::body::{self, Name};
+use crate::http::body;
 use crate::http::listener::Peer;
 use crate::http::{self, Problem};
+use crate::observe::Source;
 
 const PAGE: Asset = asset!("chat/index.html");
-const ASSETS: [Asset; 8] = [
+const ASSETS: [Asset; 11] = [
     asset!("chat/chat.css"),
     asset!("chat/main.js"),
     asset!("chat/composer.js"),
     asset!("chat/join.js"),
     asset!("chat/live.js"),
+    asset!("chat/memory.js"),
+    asset!("chat/reminder.js"),
+    asset!("chat/rows.js"),
     asset!("chat/log.js"),
     asset!("chat/server.js"),
     asset!("chat/words.js"),
@@ -62,7 +68,7 @@ impl Routes {
             .merge(assets::routes(&ASSETS));
         Arc::new(Self {
             chat,
-            router: http::with_fallbacks(router),
+            router: http::with_fallbacks(router).fallback(not_found),
         })
     }
 
@@ -71,7 +77,7 @@ impl Routes {
         mut request: Request<Incoming>,
         peer: Arc<Peer>,
     ) -> Response {
-        let client = Client::new(peer, request.headers(), &self.chat.settings.trusted_proxy);
+        let client = Client::new(peer, request.headers(), &self.chat.quota);
         if client.is_foreign_page {
             let detail =
                 "the Origin header is not this site; a reverse proxy must pass Host on unchanged";
@@ -81,12 +87,18 @@ impl Routes {
         }
         request.extensions_mut().insert(client);
         let Ok(response) = self.router.clone().call(request).await;
+        let observer = &self.chat.observer;
+        observer
+            .metrics
+            .count_response(Source::Chat, response.status());
         let fault = response.extensions().get::<StoreFault>();
         if fault.is_some() || response.status() == StatusCode::CREATED {
-            self.chat.observer.warnings.set(
-                "chat",
-                fault.map(|fault| format!("the chat room's store failed: {}", fault.0)),
-            );
+            let warning = fault.map(|fault| format!("the chat room's store failed: {}", fault.0));
+            match self.chat.store {
+                // Its own health tells of a fault that lasts.
+                Store::Redis(_) => observer.warnings.set_briefly("chat", warning),
+                Store::Sqlite(_) => observer.warnings.set("chat", warning),
+            }
         }
         assets::lock_down(response)
     }
@@ -111,27 +123,30 @@ impl FromRequestParts<Arc<Chat>> for Room {
 }
 
 async fn me(chat: State<Arc<Chat>>, headers: HeaderMap) -> Reply {
-    let (nick, settings) = (chat.visitor(login_in(&headers)).await?, &chat.settings);
-    let rooms = if nick.is_some() || chat.join_code.is_none() {
-        &settings.rooms[..]
-    } else {
-        &[]
-    };
+    let settings = &chat.settings;
+    let (mut nick, mut former_nick, mut muted_ms) = (None, None, None);
+    if let Some(seat) = chat.seat_held(login_in(&headers)).await? {
+        let has_given_code = chat.has_given_code(&seat).await?;
+        let visitor = Visitor::from(seat);
+        if has_given_code {
+            let verdict = chat.peek(&guarded(&visitor.sender, "", "", "")).await?;
+            let mute = verdict.refusal.filter(|refusal| refusal.rule == Rule::Mute);
+            muted_ms = mute.map(|mute| mute.retry_after_ms);
+            nick = Some(visitor.nick);
+        } else {
+            former_nick = Some(visitor.nick);
+        }
+    }
+    let may_read = nick.is_some() || chat.join_code.is_none();
     Ok(body::json(&json!({
         "nick": nick,
+        "former_nick": former_nick,
+        "muted_ms": muted_ms,
         "needs_code": chat.join_code.is_some(),
         "home": settings.home(),
-        "rooms": rooms,
+        "rooms": if may_read { &settings.rooms[..] } else { &[] },
         "max_length": settings.max_length,
     })))
-}
-
-#[derive(Deserialize)]
-struct JoinForm<'a> {
-    #[serde(borrow)]
-    nick: Name<'a>,
-    #[serde(borrow, default)]
-    code: Name<'a>,
 }
 
 async fn join(
@@ -140,11 +155,8 @@ async fn join(
     headers: HeaderMap,
     body: Body,
 ) -> Reply {
-    let bytes = body::read(body, 4096).await?;
-    let form: JoinForm = body::parse(&bytes)?;
-    let (nick, cookie) = chat
-        .join(&client, login_in(&headers), &form.nick.0, &form.code.0)
-        .await?;
+    let form = body::parse(&body::read(body, 4096).await?)?;
+    let (nick, cookie) = chat.join(&client, login_in(&headers), form).await?;
     Ok((
         set_cookie(&cookie, &client),
         body::json(&json!({ "nick": nick })),
@@ -152,20 +164,14 @@ async fn join(
         .into_response())
 }
 
-async fn leave(chat: State<Arc<Chat>>, client: Extension<Client>, headers: HeaderMap) -> Reply {
+/// The cookie stays. It opens nothing now, and ties the browser's next nickname to its mutes.
+async fn leave(chat: State<Arc<Chat>>, headers: HeaderMap) -> Reply {
     if let Some(login) = login_in(&headers) {
         chat.store
-            .free_seat(login.seat, Some(login.token_hash))
+            .vacate_seat(login.seat, Some(login.token_hash))
             .await?;
     }
-    Ok((StatusCode::NO_CONTENT, set_cookie("", &client)).into_response())
-}
-
-#[derive(Deserialize)]
-struct PostForm<'a> {
-    message: String,
-    #[serde(borrow, default)]
-    id: Name<'a>,
+    Ok(StatusCode::NO_CONTENT.into_response())
 }
 
 async fn send(
@@ -176,15 +182,30 @@ async fn send(
 ) -> Reply {
     // JSON may spell a character in twelve bytes.
     let bytes = body::read(body, chat.settings.max_length as usize * 12 + 4096).await?;
-    let nick = chat.member(login_in(&headers)).await?;
-    let PostForm { message, id } = body::parse(&bytes)?;
+    let visitor = chat.member(login_in(&headers)).await?;
+    let form = body::parse(&bytes)?;
     // A task of its own: a visitor who hangs up must not leave a window with no message.
-    let posting =
-        chat.shutdown
-            .tasks
-            .spawn(chat.clone().post(room, nick, message, id.0.into_owned()));
+    let posting = chat
+        .shutdown
+        .tasks
+        .spawn(chat.clone().post(room, visitor, form));
     let posted = posting.await.map_err(anyhow::Error::from)??;
     Ok((StatusCode::CREATED, body::json(&posted)).into_response())
+}
+
+/// A mistyped address gets the page, which says that there is no such room.
+async fn not_found(uri: Uri) -> Response {
+    let path = uri.path();
+    if path.starts_with("/chat/") || path.starts_with("/assets/") {
+        return http::not_found().into_response();
+    }
+    match path
+        .strip_suffix('/')
+        .filter(|room| room.starts_with("/r/"))
+    {
+        Some(room) => Redirect::temporary(room).into_response(),
+        None => (StatusCode::NOT_FOUND, PAGE).into_response(),
+    }
 }
 
 #[derive(Deserialize)]
@@ -217,16 +238,25 @@ async fn live(
     range: Result<Query<Range>, QueryRejection>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Reply {
-    let (range, upgrade) = (
-        range.map_err(Problem::from)?,
-        upgrade.map_err(Problem::from)?,
-    );
+    let range = range.map_err(Problem::from)?;
+    let upgrade = upgrade.map_err(Problem::from)?;
     let login = login_in(&headers);
     chat.admit_reader(login.clone()).await?;
+    // A proxy's connection is under no quota, so its caller's is taken here.
+    let mut share = None;
+    if client.address != client.connection.address {
+        let detail = "there are too many connections from this address";
+        let too_many = || Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail);
+        share = Some(chat.quota.take(client.address).ok_or_else(too_many)?);
+    }
+    let notices = chat.notices.subscribe();
+    let seat = chat.seat_held(login.clone()).await?;
     let head = chat.store.head(&room).await?;
     let viewer = Viewer {
         feed: chat.subscribe(&room, head),
         cursor: range.after.unwrap_or(head),
+        sender: seat.map(|seat| Visitor::from(seat).sender),
+        notices,
         head,
         chat,
         room,
@@ -239,6 +269,6 @@ async fn live(
         .max_frame_size(1024);
     Ok(upgrade.on_upgrade(async move |socket| {
         viewer.serve(socket).await;
-        drop(client);
+        drop((client, share));
     }))
 }

@@ -1,9 +1,11 @@
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use clap::value_parser;
 use ipnet::IpNet;
 
 use super::names;
+use crate::http::quota::Quota;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Chat room")]
@@ -26,6 +28,10 @@ pub struct Settings {
     /// The most attempts to join from one address in a minute
     #[arg(long, env = "ECHOGUARD_MAX_JOINS", value_name = "N", default_value_t = 120, value_parser = value_parser!(u32).range(1..=10_000))]
     pub max_joins: u32,
+    /// The most open connections from one address [default: 2000, or a quarter of all]
+    #[arg(long, env = "ECHOGUARD_MAX_PER_ADDRESS", value_name = "N")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub max_per_address: Option<u32>,
     /// The most rooms with messages
     #[arg(long, env = "ECHOGUARD_MAX_ROOMS", value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
     pub max_rooms: u32,
@@ -35,6 +41,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The default is enough for a school behind one address, at three connections a page.
+    pub fn quota(&self, max_connections: usize) -> Arc<Quota> {
+        let default = (max_connections / 4).clamp(100, 2000);
+        let most = self.max_per_address.map_or(default, |most| most as usize);
+        Quota::new(most, &self.trusted_proxy)
+    }
+
     /// The room at `/`.
     pub fn home(&self) -> &str {
         self.rooms

@@ -1,14 +1,15 @@
 //! JSON bodies, read within limits of size and time.
 
-use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::de::{self, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use tokio::time::timeout;
 
@@ -16,10 +17,7 @@ use super::Problem;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn read<B>(mut body: B, limit: usize) -> Result<Bytes, Problem>
-where
-    B: HttpBody<Data = Bytes, Error: std::error::Error + Send + Sync> + Unpin + Send + 'static,
-{
+pub async fn read(mut body: Body, limit: usize) -> Result<Bytes, Problem> {
     if body.size_hint().lower() <= limit as u64 {
         match timeout(BODY_TIMEOUT, Limited::new(&mut body, limit).collect()).await {
             Ok(Ok(collected)) => return Ok(collected.to_bytes()),
@@ -49,7 +47,7 @@ where
     .code("too_long"))
 }
 
-pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     let bytes = bytes
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(bytes)
@@ -66,12 +64,15 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
             format!("the body must be UTF-8: {error}"),
         )
     })?;
-    serde_json::from_str(text).map_err(|error| locate::<T>(text, error))
+    serde_json::from_str(text).or_else(|_| {
+        let text = crate::surrogates::mend(text);
+        serde_json::from_str(&text).map_err(|error| locate::<T>(&text, error))
+    })
 }
 
 /// Parses again, more slowly, to name the field.
 #[cold]
-fn locate<'a, T: Deserialize<'a>>(text: &'a str, error: serde_json::Error) -> Problem {
+fn locate<T: DeserializeOwned>(text: &str, error: serde_json::Error) -> Problem {
     let traced =
         serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
     let path = traced
@@ -106,42 +107,30 @@ pub fn json(value: &impl Serialize) -> Response {
     response
 }
 
-/// A name or an id, which JSON may give as a string or an integer. `null` is empty.
-#[derive(Default)]
-pub struct Name<'a>(pub Cow<'a, str>);
+/// A list of objects. On its own, serde would also take a list of values for each.
+pub fn objects<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    list: D,
+) -> Result<Vec<T>, D::Error> {
+    let objects = Vec::<Object<T>>::deserialize(list)?;
+    Ok(objects.into_iter().map(|object| object.0).collect())
+}
 
-impl<'de: 'a, 'a> Deserialize<'de> for Name<'a> {
+struct Object<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NameVisitor).map(Name)
+        deserializer.deserialize_map(Object(PhantomData))
     }
 }
 
-struct NameVisitor;
-
-impl<'de> Visitor<'de> for NameVisitor {
-    type Value = Cow<'de, str>;
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<PhantomData<T>> {
+    type Value = Object<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string or an integer")
+        f.write_str("an object")
     }
 
-    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(text.into())
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(text.to_owned().into())
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
-        Ok(number.to_string().into())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
-        Ok(number.to_string().into())
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
-        Ok("".into())
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Object<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(Object)
     }
 }

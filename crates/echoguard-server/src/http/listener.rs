@@ -19,6 +19,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::quota::{Quota, Share};
+
 /// Also how long a connection may idle between requests.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HEADER_BYTES: usize = 32 * 1024;
@@ -34,6 +36,7 @@ pub struct Shutdown {
 pub struct Peer {
     pub address: IpAddr,
     _place: OwnedSemaphorePermit,
+    _share: Share,
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -51,6 +54,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 pub async fn serve<F>(
     listener: TcpListener,
     max_connections: usize,
+    quota: Arc<Quota>,
     shutdown: Shutdown,
     respond: impl Fn(Request<Incoming>, &Arc<Peer>) -> F + Clone + Send + 'static,
 ) where
@@ -71,14 +75,17 @@ pub async fn serve<F>(
                 continue;
             }
         };
-        let Ok(place) = places.clone().try_acquire_owned() else {
+        let address = address.ip().to_canonical();
+        let place = places.clone().try_acquire_owned().ok();
+        let Some((place, share)) = place.zip(quota.take(address)) else {
             let _ = turn_away(stream);
             continue;
         };
         let _ = tune(&stream);
         let peer = Arc::new(Peer {
-            address: address.ip().to_canonical(),
+            address,
             _place: place,
+            _share: share,
         });
         let respond = respond.clone();
         let service = service_fn(move |request| respond(request, &peer).map(Ok::<_, Infallible>));
@@ -104,13 +111,17 @@ fn tune(stream: &TcpStream) -> io::Result<()> {
     // Frees the place of a client that has vanished or stopped reading.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(stream).set_tcp_user_timeout(Some(Duration::from_secs(30)))?;
+    // The system would hold megabytes for a client that reads nothing.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(stream).set_tcp_notsent_lowat(64 * 1024)?;
     stream.set_nodelay(true)
 }
 
 fn turn_away(stream: TcpStream) -> io::Result<()> {
     let body =
         r#"{"title":"Service Unavailable","status":503,"detail":"there are too many connections"}"#;
-    let head = "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/problem+json\r\nretry-after: 5\r\nconnection: close";
+    let head = "HTTP/1.1 503 Service Unavailable\r\n\
+        content-type: application/problem+json\r\nretry-after: 5\r\nconnection: close";
     let mut stream = stream.into_std()?;
     // Unread bytes would turn the close into a reset.
     let _ = io::Read::read(&mut stream, &mut [0; 4096]);

@@ -4,6 +4,7 @@ pub mod assets;
 pub mod body;
 pub mod listener;
 mod problem;
+pub mod quota;
 
 use axum::Router;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
@@ -28,10 +29,14 @@ pub fn is_same_origin(headers: &HeaderMap, host: &str) -> bool {
     })
 }
 
+pub fn not_found() -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "there is nothing at this path")
+}
+
 /// Answers unknown paths and methods with a problem document too.
 pub fn with_fallbacks(router: Router) -> Router {
     router
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is nothing at this path"))
+        .fallback(async || not_found())
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,

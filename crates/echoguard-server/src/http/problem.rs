@@ -16,7 +16,7 @@ pub struct Problem {
     /// The field at fault, such as `nick` or `messages[3].room`.
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
-    /// A stable name for the cause, on the chat room's routes.
+    /// A stable name for some causes, such as `busy`.
     #[serde(skip_serializing_if = "Option::is_none")]
     code: Option<&'static str>,
 }
@@ -53,6 +53,9 @@ impl From<Error> for Problem {
         let status = match &error {
             Error::Invalid { field, problem } => return Self::in_field(field, problem),
             Error::MutingOff => StatusCode::CONFLICT,
+            Error::Busy(_) => {
+                return Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()).code("busy");
+            }
             Error::Unavailable(_) | Error::Misconfigured(_) => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

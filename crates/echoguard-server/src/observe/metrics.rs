@@ -1,5 +1,6 @@
 //! Prometheus metrics. Every label has a fixed set of values.
 
+use axum::http::StatusCode;
 use echoguard::redis::Health;
 use echoguard::{Rule, Stats, Verdict};
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -8,7 +9,8 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::StoreState;
+use super::flood::Source;
+use super::status::StoreState;
 
 pub struct Metrics {
     verdicts: Family<[(&'static str, &'static str); 2], Counter>,
@@ -16,6 +18,10 @@ pub struct Metrics {
     refused: [Counter; Rule::ALL.len()],
     shadow: [Counter; Rule::ALL.len()],
     degraded: Counter,
+    mutes: Family<[(&'static str, &'static str); 1], Counter>,
+    mutes_by_strikes: Counter,
+    pub mutes_by_hand: Counter,
+    http_errors: Family<[(&'static str, String); 2], Counter>,
     pub latency: Histogram,
     pub viewers: Gauge,
     pub snapshot_failures: Counter,
@@ -26,7 +32,12 @@ impl Default for Metrics {
         let verdicts = Family::<_, Counter>::default();
         let counter =
             |verdict, rule| verdicts.get_or_create_owned(&[("verdict", verdict), ("rule", rule)]);
+        let mutes = Family::<_, Counter>::default();
         Self {
+            mutes_by_strikes: mutes.get_or_create_owned(&[("by", "strikes")]),
+            mutes_by_hand: mutes.get_or_create_owned(&[("by", "hand")]),
+            mutes,
+            http_errors: Family::default(),
             allowed: counter("allowed", "none"),
             refused: Rule::ALL.map(|rule| counter("refused", rule.name())),
             shadow: Rule::ALL.map(|rule| counter("shadow", rule.name())),
@@ -46,6 +57,9 @@ impl Metrics {
             .rule()
             .map_or(&self.allowed, |rule| &self.refused[rule as usize])
             .inc();
+        if verdict.muted_for.is_some() {
+            self.mutes_by_strikes.inc();
+        }
         if verdict.degraded {
             self.degraded.inc();
         }
@@ -53,6 +67,19 @@ impl Metrics {
             .shadow
             .iter()
             .for_each(|rule| _ = self.shadow[rule as usize].inc());
+    }
+
+    #[inline]
+    pub fn count_response(&self, listener: Source, status: StatusCode) {
+        // The chat room answers a refusal with 429, and that is counted as a verdict.
+        let is_error = status.as_u16() >= 400 && status != StatusCode::TOO_MANY_REQUESTS;
+        if is_error {
+            let labels = [
+                ("listener", listener.name().into()),
+                ("status", status.as_str().into()),
+            ];
+            self.http_errors.get_or_create(&labels).inc();
+        }
     }
 
     pub fn refused(&self) -> u64 {
@@ -81,6 +108,16 @@ impl Metrics {
             "degraded_verdicts",
             "Verdicts reached without Redis, or at the memory cap",
             self.degraded.clone(),
+        );
+        all.register(
+            "mutes_started",
+            "Mutes, earned by strikes or given by hand",
+            self.mutes.clone(),
+        );
+        all.register(
+            "http_errors",
+            "Requests that got an error",
+            self.http_errors.clone(),
         );
         all.register(
             "check_duration_seconds",

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use echoguard::redis::{Health, State};
 use serde::Serialize;
@@ -20,7 +21,7 @@ impl StoreState {
         match health.map(|health| &health.state) {
             None | Some(State::Up) => Self::Up,
             Some(State::Away(_)) => Self::Away,
-            Some(State::Broken(_)) => Self::Broken,
+            Some(_) => Self::Broken,
         }
     }
 }
@@ -37,18 +38,30 @@ pub struct Status {
 
 /// The faults of this node that are still so, by topic.
 #[derive(Default)]
-pub struct Warnings(Mutex<BTreeMap<&'static str, String>>);
+pub struct Warnings(Mutex<BTreeMap<&'static str, (String, Option<Instant>)>>);
+
+/// How long a passing fault is shown after it was last seen.
+const BRIEFLY: Duration = Duration::from_secs(3);
 
 impl Warnings {
     /// Raises or clears a warning, and logs it when it is new.
     pub fn set(&self, topic: &'static str, warning: Option<String>) {
+        self.set_until(topic, warning, None);
+    }
+
+    /// The same, for a fault whose end nothing would tell.
+    pub fn set_briefly(&self, topic: &'static str, warning: Option<String>) {
+        self.set_until(topic, warning, Some(Instant::now() + BRIEFLY));
+    }
+
+    fn set_until(&self, topic: &'static str, warning: Option<String>, until: Option<Instant>) {
         let mut warnings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = warnings.remove(topic);
         if let Some(warning) = warning {
-            if known.as_ref() != Some(&warning) {
+            if known.is_none_or(|(known, _)| known != warning) {
                 tracing::warn!("{warning}");
             }
-            warnings.insert(topic, warning);
+            warnings.insert(topic, (warning, until));
         }
     }
 
@@ -66,13 +79,14 @@ impl Warnings {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .values()
-            .cloned()
+            .filter(|(_, until)| until.is_none_or(|until| until > Instant::now()))
+            .map(|(warning, _)| warning.clone())
             .collect();
         if let Some(health) = health {
             match health.state {
-                State::Up => {}
                 State::Away(cause) => warnings.push(format!("degraded: Redis is away: {cause}")),
                 State::Broken(cause) => warnings.push(format!("Redis cannot be used: {cause}")),
+                _ => {}
             }
             warnings.extend(health.warnings);
         }

@@ -1,25 +1,23 @@
 //! Runs a log past a guard, on the log's own clock.
 
-use std::io::Write;
+use std::io;
 use std::time::Duration;
 
 use echoguard::{Guard, ManualClock, Policy, Rule, RuleSet, Verdict};
-use indicatif::ProgressBar;
-use serde::Serialize;
 
-use super::log::Log;
+use super::log::{Entry, Log};
 
 /// What is kept of each verdict.
 #[derive(Clone, Copy)]
 pub struct Mark {
     pub refused_by: Option<Rule>,
     pub shadow: RuleSet,
+    is_retry: bool,
 }
 
 impl Mark {
-    /// The rule that refused, or else one on trial that would have.
-    pub fn objection(self) -> Option<Rule> {
-        self.refused_by.or_else(|| self.shadow.iter().next())
+    pub fn starts_windows(self) -> bool {
+        self.refused_by.is_none() && !self.is_retry
     }
 }
 
@@ -29,54 +27,57 @@ pub struct Judged {
     pub mutes_started: u64,
 }
 
-#[derive(Serialize)]
-struct Line {
-    line: u64,
-    #[serde(flatten)]
-    verdict: Verdict,
+impl Judged {
+    pub fn refuses(&self, index: usize) -> bool {
+        self.marks[index].refused_by.is_some()
+    }
+
+    pub fn refused(&self) -> usize {
+        (0..self.marks.len())
+            .filter(|&index| self.refuses(index))
+            .count()
+    }
 }
 
-pub fn judge(
-    log: &Log,
-    policy: &Policy,
-    bar: &ProgressBar,
-    mut out: Option<&mut impl Write>,
-) -> anyhow::Result<Judged> {
-    const STEP: usize = 1 << 14;
+/// An empty guard, and a function that sets its clock to the time of an entry.
+pub fn guard_on_clock(policy: Policy, log: &Log) -> anyhow::Result<(Guard, impl Fn(usize))> {
     let clock = ManualClock::default();
     // A cap would change verdicts, and the log's size is a bound already.
     let guard = Guard::builder()
-        .policy(policy.clone())
+        .policy(policy)
         .clock(&clock)
         .max_memory(usize::MAX)
         .build()?;
+    let elapsed = |index| Duration::from_millis(log.time(index).abs_diff(log.time(0)));
+    Ok((guard, move |index| clock.set(elapsed(index))))
+}
+
+/// `watch` sees each entry with its index and its verdict.
+pub fn judge(
+    log: &Log,
+    policy: &Policy,
+    mut watch: impl FnMut(usize, &Entry<'_>, &Verdict) -> io::Result<()>,
+) -> anyhow::Result<Judged> {
+    let (guard, set_clock) = guard_on_clock(policy.clone(), log)?;
     let mut judged = Judged {
         marks: Vec::with_capacity(log.len()),
         mutes_started: 0,
     };
     for index in 0..log.len() {
         let entry = log.get(index);
-        clock.set(Duration::from_millis(entry.time.abs_diff(log.time(0))));
+        set_clock(index);
         let verdict = guard.check(&entry.message)?;
         judged.marks.push(Mark {
             refused_by: verdict.rule(),
             shadow: verdict.shadow,
+            is_retry: verdict.replayed,
         });
         judged.mutes_started += u64::from(verdict.muted_for.is_some());
-        if let Some(out) = &mut out {
-            serde_json::to_writer(
-                &mut **out,
-                &Line {
-                    line: entry.line,
-                    verdict,
-                },
-            )
-            .map_err(std::io::Error::from)?;
-            out.write_all(b"\n")?;
-        }
-        if index % STEP == 0 {
-            bar.set_position(index as u64);
-        }
+        watch(index, &entry, &verdict)?;
     }
     Ok(judged)
+}
+
+pub fn judge_quietly(log: &Log, policy: &Policy) -> anyhow::Result<Judged> {
+    judge(log, policy, |_, _, _| Ok(()))
 }

@@ -1,100 +1,88 @@
 //! `echoguard replay`: what a policy would have done to a chat log.
 
+mod bots;
+mod causes;
+mod change;
 mod charts;
 mod judge;
 mod log;
 mod options;
+mod quote;
 mod read;
 mod report;
+mod review;
 mod summary;
 mod terminal;
+mod verdicts;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use change::Change;
 pub use options::Options;
+pub use read::count_messages;
 use summary::Summary;
 
 use crate::excerpt::harmless;
-
-/// Reads a log as the command does without flags, and returns how many messages it has.
-pub fn count_messages(log: &[u8]) -> anyhow::Result<usize> {
-    Ok(
-        read::read(log, &options::Format::default(), &mut |_, _| {})?
-            .log
-            .len(),
-    )
-}
+use crate::policy::Flags;
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let policy = options.policy.load()?;
-    let is_stdin = options.file.as_os_str() == "-";
-    let name = if is_stdin {
-        "standard input".into()
-    } else {
-        options.file.display().to_string()
-    };
+    let against = options.against.as_deref().map(Flags::named);
+    let other_policy = against
+        .as_ref()
+        .map(Flags::load)
+        .transpose()
+        .context("--against")?;
     if let Some(out) = options
         .html
         .as_ref()
         .and_then(|out| out.canonicalize().ok())
     {
+        let is_log = options
+            .files
+            .iter()
+            .any(|file| file.canonicalize().is_ok_and(|it| it == out));
         ensure!(
-            options.file.canonicalize().ok() != Some(out),
+            !is_log,
             "--html names the log itself; choose another file for the report"
         );
     }
-    let (input, size): (Box<dyn Read>, _) = match is_stdin {
-        true => (Box::new(io::stdin()), 0),
-        false => File::open(&options.file)
-            .and_then(|file| Ok((file.metadata()?.len(), file)))
-            .map(|(size, file)| (Box::new(file) as _, size))
-            .context(name.clone())?,
-    };
-    let bar = progress("Reading", size, size > 20_000_000);
-    let mut complain = |line, problem: &str| {
-        bar.suspend(|| {
-            _ = writeln!(
-                io::stderr(),
-                "{}",
-                harmless(&format!("{name}: line {line}: {problem}"))
-            )
-        })
-    };
-    let reading =
-        read::read(bar.wrap_read(input), &options.format, &mut complain).context(name.clone())?;
-    drop(bar);
+    let reading_bar = |bytes| progress("Reading", bytes, bytes > 20_000_000);
+    let complain = |problem: &str| _ = writeln!(io::stderr(), "{}", harmless(problem));
+    let reading = read::read(&options.files, &options.format, reading_bar, complain)?;
+    let log = &reading.log;
 
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let bar = progress(
         "Judging",
-        reading.log.len() as u64,
-        reading.log.len() > 300_000 && !options.verdicts,
+        log.len() as u64,
+        log.len() > 300_000 && !options.verdicts,
     );
-    let judged = judge::judge(
-        &reading.log,
-        &policy,
-        &bar,
-        options.verdicts.then_some(&mut out),
-    )?;
+    let judged = judge::judge(log, &policy, |index, entry, verdict| {
+        if index % (1 << 14) == 0 {
+            bar.set_position(index as u64);
+        }
+        if options.verdicts {
+            verdicts::write(&mut out, &reading, entry, verdict, options.with_message)?;
+        }
+        Ok(())
+    })?;
     drop(bar);
 
-    let summary = Summary::new(&reading, &policy, &judged);
+    let mut summary = Summary::new(&reading, &policy, options.policy.describe(), &judged)?;
+    let other = other_policy
+        .map(|policy| judge::judge_quietly(log, &policy))
+        .transpose()?;
+    if let Some((flags, other)) = against.zip(other.as_ref()) {
+        summary.against = Some(Change::new(&reading, flags.describe(), other, &judged));
+    }
     if let Some(path) = &options.html {
-        let title = options
-            .file
-            .file_name()
-            .filter(|_| !is_stdin)
-            .map_or(name.clone(), |name| name.display().to_string());
-        let page = report::page(
-            &title,
-            &summary,
-            &charts::Charts::new(&reading.log, &policy, &judged),
-            &policy,
-        );
+        let charts = charts::Charts::new(log, &options.policy, &policy, &judged)?;
+        let review = review::Review::new(&reading, &policy, &judged, other.as_ref())?;
+        let page = report::page(&options.files, &summary, &charts, &review, &policy);
         std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
     }
     if options.json {
@@ -103,24 +91,27 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         terminal::print(&mut out, &summary, options.html.as_deref())?;
     }
     out.flush()?;
-    ensure!(
-        reading.bad_rows == 0,
-        "{} of the rows in {name} could not be read, and the figures leave them out",
-        reading.bad_rows
-    );
+    for (count, what) in [
+        (reading.bad_rows, "rows"),
+        (reading.bad_files as u64, "files"),
+    ] {
+        ensure!(
+            count == 0,
+            "{count} of the {what} could not be read, and the figures leave them out"
+        );
+    }
     Ok(())
 }
 
 /// Drawn on a terminal only.
 fn progress(label: &'static str, total: u64, is_long: bool) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is valid");
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%");
     let bar = if is_long {
         ProgressBar::new(total)
     } else {
         ProgressBar::hidden()
     };
-    bar.with_style(style)
-        .with_message(label)
+    let bar = bar.with_style(style.expect("the template is valid"));
+    bar.with_message(label)
         .with_finish(ProgressFinish::AndClear)
 }

@@ -4,15 +4,19 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
-use echoguard::text::{compared, similar, visible};
+use echoguard::text::{compared, visible};
 use echoguard::{Match, Policy, Rule};
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::bots::{self, Bots};
+use super::causes::causes;
+use super::change::Change;
 use super::judge::Judged;
-use super::log::{Entry, Log};
+use super::log::Log;
+use super::quote::{Quote, toml_string};
 use super::read::Reading;
-use crate::excerpt::reveal;
+use crate::excerpt::harmless;
 
 const TOP: usize = 10;
 const EXAMPLES_OF_A_RULE: usize = 5;
@@ -20,15 +24,20 @@ const MINUTE: i64 = 60_000;
 
 #[derive(Serialize)]
 pub struct Summary {
+    pub policy: String,
     pub messages: usize,
     pub refused: u64,
     pub by_rule: BTreeMap<Rule, u64>,
-    /// What rules on trial would have refused.
+    /// What shadow rules would have refused.
     pub shadow: BTreeMap<Rule, u64>,
     pub mutes_started: u64,
     pub senders_refused: usize,
+    pub files: usize,
     pub service_notices: u64,
     pub bad_rows: u64,
+    pub bad_files: usize,
+    /// The times are in steps so long that bursts look simultaneous, and refusals are overstated.
+    pub coarse_step_seconds: Option<u64>,
     pub columns: Vec<(&'static str, String)>,
     /// Unix milliseconds, like every time here.
     pub first: Option<i64>,
@@ -37,6 +46,8 @@ pub struct Summary {
     pub top_senders: Vec<Top>,
     pub top_texts: Vec<Top>,
     pub examples: Vec<Example>,
+    pub likely_bots: Option<Bots>,
+    pub against: Option<Change>,
 }
 
 #[derive(Serialize)]
@@ -52,14 +63,9 @@ pub struct Top {
     pub refused: u32,
     #[serde(flatten)]
     pub first: Quote,
-}
-
-#[derive(Serialize)]
-pub struct Quote {
-    pub line: u64,
-    pub time: i64,
-    pub nick: String,
-    pub message: String,
+    /// For a text, what to put in `exempt.messages`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exempt: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -82,7 +88,8 @@ impl Tally {
             .0 += 1;
     }
 
-    fn top(&self, log: &Log) -> Vec<Top> {
+    /// The count and the first index of those counted most.
+    fn top(&self) -> Vec<(u32, usize)> {
         let mut ranked: Vec<_> = self
             .0
             .values()
@@ -93,76 +100,118 @@ impl Tally {
             ranked.truncate(TOP);
         }
         ranked.sort_unstable();
-        ranked
-            .into_iter()
-            .map(|(Reverse(refused), index)| Top {
-                refused,
-                first: quote(&log.get(index as usize)),
-            })
-            .collect()
+        let unranked = |(Reverse(count), index)| (count, index as usize);
+        ranked.into_iter().map(unranked).collect()
     }
 }
 
 impl Summary {
-    pub fn new(reading: &Reading, policy: &Policy, judged: &Judged) -> Self {
+    pub fn new(
+        reading: &Reading,
+        policy: &Policy,
+        name: String,
+        judged: &Judged,
+    ) -> anyhow::Result<Self> {
         let log = &reading.log;
         let (mut by_rule, mut shadow) = (BTreeMap::new(), BTreeMap::new());
         let (mut senders, mut texts) = (Tally::default(), Tally::default());
-        for (index, mark) in judged
-            .marks
-            .iter()
-            .enumerate()
-            .filter(|(_, mark)| mark.refused_by.is_some() || !mark.shadow.is_empty())
-        {
+        let has_refusals = judged.refused() > 0;
+        for (index, mark) in judged.marks.iter().enumerate() {
+            if mark.refused_by.is_none() && mark.shadow.is_empty() {
+                continue;
+            }
             mark.shadow
                 .iter()
                 .for_each(|rule| *shadow.entry(rule).or_default() += 1);
-            if let Some(rule) = mark.refused_by {
-                *by_rule.entry(rule).or_default() += 1;
-                let message = log.get(index).message;
-                senders.add(message.nick, index);
-                texts.add(
-                    &compared(message.text, policy.in_room(message.room).repeat.matching),
-                    index,
-                );
+            mark.refused_by
+                .inspect(|&rule| *by_rule.entry(rule).or_default() += 1);
+            // With every rule in shadow, the lists are of what would have been refused.
+            let listed = if has_refusals {
+                mark.refused_by
+            } else {
+                mark.shadow.iter().next()
+            };
+            let Some(rule) = listed else { continue };
+            let message = log.get(index).message;
+            senders.add(&message.nick, index);
+            // Exempting a text does not free it of these two.
+            if !matches!(rule, Rule::Slow | Rule::Mute) && !message.text.is_empty() {
+                let level = policy.in_room(message.place()).repeat.matching;
+                texts.add(&compared(&message.text, level), index);
             }
         }
-        Self {
+        let top_senders = senders.top();
+        let suspects: Vec<_> = top_senders
+            .iter()
+            .map(|&(_, index)| log.get(index))
+            .collect();
+        let top_sender = |(refused, index)| Top {
+            refused,
+            first: Quote::excerpt(reading, index),
+            exempt: None,
+        };
+        Ok(Self {
+            policy: harmless(&name),
             messages: log.len(),
             refused: by_rule.values().sum(),
             by_rule,
             shadow,
             mutes_started: judged.mutes_started,
-            senders_refused: senders.0.len(),
+            senders_refused: if has_refusals { senders.0.len() } else { 0 },
+            files: reading.files.len() - reading.bad_files,
             service_notices: reading.service_notices,
             bad_rows: reading.bad_rows,
+            bad_files: reading.bad_files,
             columns: reading.columns.clone(),
+            coarse_step_seconds: coarse_step_seconds(log),
             first: (log.len() > 0).then(|| log.time(0)),
             last: log.len().checked_sub(1).map(|last| log.time(last)),
             busiest_minute: busiest_minute(log, judged),
-            top_senders: senders.top(log),
-            top_texts: texts.top(log),
-            examples: Rule::ALL
+            likely_bots: bots::find(log, &suspects),
+            top_senders: top_senders.into_iter().map(top_sender).collect(),
+            top_texts: texts
+                .top()
                 .into_iter()
-                .flat_map(|rule| examples(log, policy, judged, rule))
+                .map(|top| top_text(reading, policy, top))
                 .collect(),
-        }
+            examples: examples(reading, policy, judged)?,
+            against: None,
+        })
     }
 }
 
-fn quote(entry: &Entry<'_>) -> Quote {
-    let message = match entry.message.text {
-        "" if !entry.message.attachment.is_empty() => {
-            format!("[attachment] {}", reveal(entry.message.attachment, 80))
+/// Names a group of texts by one with no padding, and gives the string that would exempt them all.
+fn top_text(reading: &Reading, policy: &Policy, (refused, index): (u32, usize)) -> Top {
+    let mut entry = reading.log.get(index);
+    if policy.in_room(entry.message.place()).repeat.matching != Match::Exact {
+        let shown = visible(&entry.message.text).into_owned();
+        if !shown.is_empty() {
+            entry.message.text = shown.into();
         }
-        text => reveal(text, 240),
-    };
-    Quote {
-        line: entry.line,
-        time: entry.time,
-        nick: reveal(entry.shown_name(), 40),
-        message,
     }
+    entry.message.attachments.clear();
+    let exempt = Some(toml_string(&entry.message.text));
+    Top {
+        refused,
+        first: Quote::new(reading, &entry, usize::MAX),
+        exempt,
+    }
+}
+
+/// The longest step of time that all messages are whole steps apart by, if it is a minute or more.
+fn coarse_step_seconds(log: &Log) -> Option<u64> {
+    let mut step = 0;
+    for index in 1..log.len() {
+        let mut gap = log.time(index).abs_diff(log.time(index - 1));
+        while gap > 0 {
+            (step, gap) = (gap, step % gap);
+        }
+        if step != 0 && step < MINUTE as u64 {
+            return None;
+        }
+    }
+    // A few messages can be whole minutes apart by chance.
+    (step != 0 && log.len() >= 4).then_some(step / 1000)
 }
 
 fn busiest_minute(log: &Log, judged: &Judged) -> Option<Minute> {
@@ -190,7 +239,7 @@ fn busiest_minute(log: &Log, judged: &Judged) -> Option<Minute> {
 }
 
 /// Spread evenly over the rule's refusals, so that they are a fair sample and not the worst.
-fn examples(log: &Log, policy: &Policy, judged: &Judged, rule: Rule) -> Vec<Example> {
+fn sample(log: &Log, judged: &Judged, rule: Rule) -> BTreeSet<usize> {
     let of_rule = || {
         (0..log.len()).filter(|&index| {
             judged.marks[index].refused_by == Some(rule)
@@ -198,62 +247,44 @@ fn examples(log: &Log, policy: &Policy, judged: &Judged, rule: Rule) -> Vec<Exam
         })
     };
     let picked = of_rule().step_by(of_rule().count().div_ceil(EXAMPLES_OF_A_RULE).max(1));
-    let example = |index| {
-        let (refused, earlier) = (log.get(index), cause(log, policy, judged, rule, index)?);
-        Some(Example {
-            rule,
-            shadow: judged.marks[index].refused_by != Some(rule),
-            refused: quote(&refused),
-            earlier: quote(&earlier),
-        })
-    };
     // A repeat that looks like no repeat is the one that an operator will be asked about.
     let is_padded = |&index: &usize| {
         rule == Rule::Repeat && {
             let text = log.get(index).message.text;
-            visible(text) != text
+            visible(&text) != text
         }
     };
-    let picked: BTreeSet<_> = picked.chain(of_rule().find(is_padded)).collect();
-    picked.into_iter().filter_map(example).collect()
+    picked.chain(of_rule().find(is_padded)).collect()
 }
 
-/// The latest earlier message that counted against this one.
-fn cause<'a>(
-    log: &'a Log,
-    policy: &Policy,
-    judged: &Judged,
-    rule: Rule,
-    index: usize,
-) -> Option<Entry<'a>> {
-    let later = log.get(index).message;
-    let level = if rule == Rule::Raid {
-        Match::Folded
-    } else {
-        policy.in_room(later.room).repeat.matching
+fn examples(reading: &Reading, policy: &Policy, judged: &Judged) -> anyhow::Result<Vec<Example>> {
+    let log = &reading.log;
+    let of_rule = |rule| {
+        sample(log, judged, rule)
+            .into_iter()
+            .map(move |index| (index, rule))
     };
-    let text = compared(later.text, level);
-    let counts = |(before, entry): &(usize, Entry<'_>)| {
-        let (earlier, mark) = (entry.message, judged.marks[*before]);
-        let (same_sender, passed) = (earlier.nick == later.nick, mark.objection().is_none());
-        let same_text = || {
-            compared(earlier.text, level) == text
-                && (!later.text.is_empty() || earlier.attachment == later.attachment)
-        };
-        earlier.room == later.room
-            && match rule {
-                Rule::Repeat => passed && same_sender && same_text(),
-                Rule::Similar => passed && same_sender && similar(earlier.text, later.text),
-                Rule::Raid => passed && !same_sender && same_text(),
-                Rule::Slow => passed && same_sender,
-                Rule::Mute => {
-                    same_sender && matches!(mark.refused_by, Some(Rule::Repeat | Rule::Similar))
-                }
-            }
-    };
-    (0..index)
-        .rev()
-        .map(|before| (before, log.get(before)))
-        .find(counts)
-        .map(|(_, entry)| entry)
+    let picked: BTreeSet<_> = Rule::ALL.into_iter().flat_map(of_rule).collect();
+    let indexes: Vec<_> = picked.iter().map(|&(index, _)| index).collect();
+    let mut examples = Vec::new();
+    for ((index, rule), matched) in picked
+        .into_iter()
+        .zip(causes(log, policy, judged, &indexes)?)
+    {
+        let refused = log.get(index);
+        // A rule that compares nothing is shown with the sender's message before.
+        let is_own = |&before: &usize| log.get(before).message.nick == refused.message.nick;
+        let earlier = matched
+            .last()
+            .copied()
+            .or_else(|| (0..index).rev().find(is_own));
+        examples.extend(earlier.map(|earlier| Example {
+            rule,
+            shadow: judged.marks[index].refused_by != Some(rule),
+            refused: Quote::excerpt(reading, index),
+            earlier: Quote::excerpt(reading, earlier),
+        }));
+    }
+    examples.sort_by_key(|example| example.rule);
+    Ok(examples)
 }

@@ -1,40 +1,44 @@
 //! `echoguard serve`: opens the store, starts both listeners, and acts on signals.
 
 mod banner;
-mod data_dir;
 mod options;
 mod upkeep;
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use arc_swap::ArcSwap;
 use echoguard::redis::Address;
-use echoguard::{Guard, Policy, RedisGuard};
+use echoguard::{AnyGuard, Guard, Policy, RedisGuard};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use data_dir::DataDir;
 pub use options::Options;
 use upkeep::Upkeep;
 
 use crate::api::{self, Access, Api};
 use crate::chat::{self, Chat};
 use crate::console;
-use crate::guard::AnyGuard;
+use crate::data_dir::DataDir;
 use crate::http::Secret;
 use crate::http::listener::{self, Shutdown};
+use crate::http::quota::Quota;
 use crate::observe::Observer;
+use crate::snapshots::Snapshots;
 
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
+/// With the last snapshot, shutdown ends well within the ten seconds that supervisors allow.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn run(options: Options) -> anyhow::Result<()> {
     start_logging();
-    tokio::runtime::Runtime::new()?.block_on(serve(options))
+    let runtime = tokio::runtime::Runtime::new()?;
+    let served = runtime.block_on(serve(options));
+    runtime.shutdown_background();
+    served
 }
 
 async fn serve(options: Options) -> anyhow::Result<()> {
@@ -53,84 +57,87 @@ async fn serve(options: Options) -> anyhow::Result<()> {
         .then(|| bind("--listen", options.listen))
         .transpose()?;
     let mut hangup = signal(SignalKind::hangup())?;
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
 
-    let (observer, shutdown) = (Arc::<Observer>::default(), Shutdown::default());
+    let observer = Arc::<Observer>::default();
+    let shutdown = Shutdown::default();
     let (guard, data_dir) = open_guard(&options, policy, &observer).await?;
-    let chat = match &public {
-        Some(_) => {
-            let store = match (&guard, &data_dir) {
-                (AnyGuard::Redis(guard), _) => {
-                    chat::Store::on_redis(guard.link(), &options.key_prefix).await?
-                }
-                (_, dir) => chat::Store::in_folder(
-                    dir.as_ref()
-                        .expect("the embedded store has a folder")
-                        .path(),
-                )?,
-            };
-            Some(
-                Chat::open(
-                    options.chat.clone(),
-                    store,
-                    &guard,
-                    observer.clone(),
-                    shutdown.clone(),
-                )
-                .await?,
-            )
+    let folder = data_dir.as_ref().map(|dir| dir.path().to_owned());
+    let (snapshots, store_name) = match &guard {
+        AnyGuard::Embedded(guard) => {
+            let name = format!(
+                "embedded, in {}",
+                folder.clone().unwrap_or_default().display()
+            );
+            (data_dir.map(|dir| (guard.clone(), dir)), name)
         }
-        None => None,
+        AnyGuard::Redis(guard) => (None, guard.address().to_string()),
+        _ => unreachable!("these are the guards that open_guard makes"),
     };
-    let store_name = match &guard {
-        AnyGuard::Redis(guard) => guard.link().address().to_string(),
-        AnyGuard::Embedded(_) => data_dir
-            .iter()
-            .map(|dir| format!("embedded, in {}", dir.path().display()))
-            .collect(),
-    };
-    banner::print(
-        &options,
-        private.local_addr()?,
-        public.as_ref().map(TcpListener::local_addr).transpose()?,
-        &store_name,
-    );
-    let upkeep = Upkeep::start(guard.clone(), data_dir, observer.clone());
-
+    let snapshots = Snapshots::new(snapshots, observer.clone());
+    let api = Api::new(guard.clone(), observer.clone(), snapshots.clone());
     let (private_cap, public_cap) = connection_caps(&options);
-    let api = Arc::new(Api {
-        guard: ArcSwap::from_pointee(guard),
-        observer,
-    });
+    let public_address = public.as_ref().map(TcpListener::local_addr).transpose()?;
+
+    let mut chat = None;
+    if let Some(public) = public {
+        let store = match &guard {
+            AnyGuard::Redis(guard) => {
+                chat::Store::on_redis(guard.link(), &options.key_prefix).await?
+            }
+            _ => chat::Store::in_folder(&folder.unwrap_or_default())?,
+        };
+        let quota = options.chat.quota(public_cap);
+        let node = chat::Node {
+            observer: observer.clone(),
+            snapshots: snapshots.clone(),
+            shutdown: shutdown.clone(),
+            quota: quota.clone(),
+        };
+        let opened = Chat::open(options.chat.clone(), store, &guard, node).await?;
+        let routes = chat::Routes::new(chat.insert(opened).clone());
+        let respond =
+            move |request, peer: &Arc<_>| routes.clone().respond(request, Arc::clone(peer));
+        tokio::spawn(listener::serve(
+            public,
+            public_cap,
+            quota,
+            shutdown.clone(),
+            respond,
+        ));
+    }
+    if private_cap.max(public_cap) < options.max_connections as usize {
+        tracing::info!(
+            api = private_cap,
+            chat = public_cap,
+            "the limit on open files caps connections"
+        );
+    }
+    banner::print(&options, private.local_addr()?, public_address, &store_name);
+    let upkeep = Upkeep::start(guard, snapshots, observer);
     let routes = api::Routes::new(
         api.clone(),
         access,
         console::routes(api.clone(), chat.clone()),
     );
+    let respond = move |request, _: &Arc<_>| routes.clone().respond(request);
+    let no_quota = Quota::new(usize::MAX, &[]);
     tokio::spawn(listener::serve(
         private,
         private_cap,
+        no_quota,
         shutdown.clone(),
-        move |request, _| routes.clone().respond(request),
+        respond,
     ));
-    if let Some((public, chat)) = public.zip(chat.clone()) {
-        let routes = chat::Routes::new(chat);
-        tokio::spawn(listener::serve(
-            public,
-            public_cap,
-            shutdown.clone(),
-            move |request, peer| routes.clone().respond(request, peer.clone()),
-        ));
-    }
 
     loop {
         tokio::select! {
             _ = hangup.recv() => {
                 let failure = reload(&options, &api, chat.as_deref()).err();
-                api.observer.warnings.set("policy", failure.map(|error| format!("the old policy stays in force: {error:#}")));
+                let cause = failure.as_ref().map(crate::describe);
+                let warning = cause.map(|cause| format!("the old policy stays in force: {cause}"));
+                api.observer.warnings.set("policy", warning);
             }
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
@@ -179,9 +186,16 @@ async fn open_guard(
         return Ok((AnyGuard::Embedded(guard), Some(dir)));
     };
     let mut address: Address = url.parse().context("--redis")?;
+    let read = |flag, path: &Path| {
+        std::fs::read(path).with_context(|| format!("{flag} {}", path.display()))
+    };
     if let Some(path) = &options.redis_ca {
-        address = address.with_ca(
-            std::fs::read(path).with_context(|| format!("--redis-ca {}", path.display()))?,
+        address = address.with_ca(read("--redis-ca", path)?);
+    }
+    if let Some((certificate, key)) = options.redis_cert.as_ref().zip(options.redis_key.as_ref()) {
+        address = address.with_client_certificate(
+            read("--redis-cert", certificate)?,
+            read("--redis-key", key)?,
         );
     }
     let builder = RedisGuard::builder(address)
@@ -212,18 +226,11 @@ fn connection_caps(options: &Options) -> (usize, usize) {
         wanted.min(files - files / 8)
     };
     let private = wanted.min(files - public);
-    if private.max(public) < wanted {
-        tracing::info!(
-            api = private,
-            chat = public,
-            "the limit on open files caps connections"
-        );
-    }
     (private as usize, public as usize)
 }
 
 fn reload(options: &Options, api: &Api, chat: Option<&Chat>) -> anyhow::Result<()> {
-    let guard = api.guard.load().in_namespace("", options.policy.load()?)?;
+    let guard = api.guard.load().with_policy(options.policy.load()?)?;
     chat.map(|chat| chat.follow(&guard)).transpose()?;
     api.guard.store(Arc::new(guard));
     tracing::info!("the policy is reloaded");

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::BoolishValueParser;
 use echoguard::OnOutage;
 use echoguard::policy::parse_duration;
 
@@ -44,7 +44,7 @@ pub struct Options {
         help_heading = "Store"
     )]
     pub max_memory: ByteSize,
-    /// Keep all state in Redis: redis://, rediss://, unix://, redis+cluster:// or redis+sentinel://
+    /// Keep all state in Redis: redis://, unix://, redis+cluster://, +sentinel:// or +proxy://
     #[arg(
         long,
         env = "ECHOGUARD_REDIS",
@@ -53,7 +53,7 @@ pub struct Options {
         help_heading = "Store"
     )]
     pub redis: Option<String>,
-    /// A PEM file of the authority that signed Redis's certificate
+    /// A PEM file of Redis's certificate, or of the authority that signed it
     #[arg(
         long,
         env = "ECHOGUARD_REDIS_CA",
@@ -62,6 +62,24 @@ pub struct Options {
         help_heading = "Store"
     )]
     pub redis_ca: Option<PathBuf>,
+    /// A PEM file of the certificate to show to Redis
+    #[arg(
+        long,
+        env = "ECHOGUARD_REDIS_CERT",
+        value_name = "FILE",
+        requires = "redis_key",
+        help_heading = "Store"
+    )]
+    pub redis_cert: Option<PathBuf>,
+    /// A PEM file of that certificate's private key
+    #[arg(
+        long,
+        env = "ECHOGUARD_REDIS_KEY",
+        value_name = "FILE",
+        requires = "redis_cert",
+        help_heading = "Store"
+    )]
+    pub redis_key: Option<PathBuf>,
     /// What every Redis key starts with
     #[arg(
         long,
@@ -71,11 +89,17 @@ pub struct Options {
         help_heading = "Store"
     )]
     pub key_prefix: String,
-    /// How long a verdict waits for Redis
+    /// How long Redis may take to answer before it counts as away
     #[arg(long, env = "ECHOGUARD_REDIS_DEADLINE", value_name = "DURATION", default_value = "250ms", value_parser = parse_duration, help_heading = "Store")]
     pub redis_deadline: Duration,
-    /// What a check does without Redis
-    #[arg(long, env = "ECHOGUARD_ON_OUTAGE", value_name = "CHOICE", default_value = "fallback", value_parser = on_outage(), help_heading = "Store")]
+    /// What a check does without Redis: fallback, allow or fail
+    #[arg(
+        long,
+        env = "ECHOGUARD_ON_OUTAGE",
+        value_name = "CHOICE",
+        default_value = "fallback",
+        help_heading = "Store"
+    )]
     pub on_outage: OnOutage,
 
     #[command(flatten)]
@@ -90,12 +114,4 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
         .ok()
         .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("expected an address and a port, such as 127.0.0.1:8080")
-}
-
-fn on_outage() -> impl TypedValueParser<Value = OnOutage> {
-    PossibleValuesParser::new(["fallback", "allow", "fail"]).map(|name| match &*name {
-        "allow" => OnOutage::Allow,
-        "fail" => OnOutage::Fail,
-        _ => OnOutage::Fallback,
-    })
 }

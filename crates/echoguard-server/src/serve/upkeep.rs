@@ -1,13 +1,14 @@
-//! The thread that takes snapshots and tidies up, away from the requests.
+//! The thread that takes snapshots, logs floods and tidies up, away from the requests.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::DataDir;
-use crate::guard::AnyGuard;
+use echoguard::AnyGuard;
+
 use crate::observe::Observer;
+use crate::snapshots::Snapshots;
 
 const TICK: Duration = Duration::from_secs(1);
 /// With a tick's delay, a change is saved within ten seconds.
@@ -19,41 +20,32 @@ pub struct Upkeep {
 }
 
 impl Upkeep {
-    pub fn start(guard: AnyGuard, data_dir: Option<DataDir>, observer: Arc<Observer>) -> Self {
+    pub fn start(guard: AnyGuard, snapshots: Arc<Snapshots>, observer: Arc<Observer>) -> Self {
         let (running, ended) = mpsc::channel();
-        let mut saved = guard.stats();
+        let mut last = guard.stats();
         let thread = thread::spawn(move || {
-            let save = || match (&guard, &data_dir) {
-                (AnyGuard::Embedded(guard), Some(dir)) => dir.save(guard),
-                _ => Ok(()),
-            };
-            let (mut evicted, mut due) = (saved.evicted, Instant::now() + SNAPSHOT_EVERY);
+            let mut due = Instant::now() + SNAPSHOT_EVERY;
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                observer.refusals.forget_if_unwatched();
+                observer.floods.tend();
                 if Instant::now() < due {
                     continue;
                 }
                 due = Instant::now() + SNAPSHOT_EVERY;
                 let stats = guard.stats();
-                let at_cap = std::mem::replace(&mut evicted, stats.evicted) != stats.evicted;
-                observer.warnings.set(
-                    "memory",
-                    at_cap.then(|| {
-                        "degraded: windows end early at the cap; raise --max-memory".into()
-                    }),
-                );
-                if stats.revision != saved.revision {
-                    let result = save()
-                        .inspect(|()| saved = stats)
-                        .inspect_err(|_| _ = observer.metrics.snapshot_failures.inc());
-                    observer
-                        .warnings
-                        .set("snapshot", result.err().map(|error| format!("{error:#}")));
+                let warning = "degraded: windows end early at the cap; raise --max-memory";
+                let is_at_cap = stats.evicted != last.evicted;
+                observer
+                    .warnings
+                    .set("memory", is_at_cap.then(|| warning.into()));
+                last.evicted = stats.evicted;
+                if stats.revision != last.revision && snapshots.save().is_ok() {
+                    last = stats;
                 }
                 // An idle allocator would keep what a burst left behind.
                 mimalloc::collect(true);
             }
-            save()
+            observer.floods.log_the_rest();
+            snapshots.save()
         });
         Self { running, thread }
     }

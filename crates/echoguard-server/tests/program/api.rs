@@ -1,10 +1,16 @@
 //! The private API.
 
+use echoguard_testkit::wait_until;
 use serde_json::{Value, json};
 
-use crate::support::{Client, Start, on_every_store, serve};
+use crate::support::{Client, Start, on_every_store, program, serve};
 
-on_every_store!(check_remaining_record_and_release, batches, mutes);
+on_every_store!(
+    check_remaining_record_and_release,
+    batches,
+    mutes,
+    a_backlog_equals_its_replay
+);
 
 fn check_remaining_record_and_release(start: Start<'_>) {
     let node = start(&["--no-chat"]);
@@ -112,9 +118,9 @@ fn bad_input_gets_a_problem_that_names_the_field() {
             "a string",
         ),
         (
-            r#"{"nick":"ann","message":"\ud83d"}"#,
-            json!("message"),
-            "escape",
+            r#"{"nick":"ann","message":"x","ts":-1}"#,
+            json!("ts"),
+            "Unix seconds",
         ),
         (&long, json!("message"), "65536"),
         (&deep, json!("message"), "a string"),
@@ -160,7 +166,7 @@ fn the_openapi_document_matches_the_routes() {
     let api = Client::of(&node.api);
     let document = api.get("/openapi.json");
     let paths = document.json["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 11);
+    assert_eq!(paths.len(), 13);
     let body = json!({"nick": "ann", "message": "x", "seconds": 1, "messages": []});
     for (path, operations) in paths {
         let (method, reply) = if operations["post"].is_object() {
@@ -273,28 +279,133 @@ fn with_a_token_all_but_health_needs_it() {
 }
 
 #[test]
-fn refusals_are_counted_always_and_quoted_only_to_an_open_console() {
-    let node = serve(&["--no-chat"]);
+fn floods_are_kept_logged_and_found_by_sender_and_only_a_console_gets_text() {
+    let node = serve(&["--no-chat", "--preset", "community"]);
     let api = Client::of(&node.api);
-    let flood = |text| (0..4).for_each(|_| _ = api.check("ann", text));
-    flood("unwatched words");
-    assert_eq!(api.get("/console/state").json["refusals"], json!([]));
-    flood("watched words\u{34f}");
-    let rows = api.get("/console/state").json["refusals"].take();
+    let send = |nick: &str, text: &str| {
+        api.post(
+            "/v1/check",
+            json!({"nick": nick, "message": text, "space": "club", "room": "hall"}),
+        )
+    };
+    (0..5).for_each(|_| _ = send("ann", "secret words, in a line of some length"));
+    (0..9).for_each(|number| _ = send(&format!("raider{number}"), "discord.gg/words"));
+
+    let floods = api.get("/v1/floods?nick=ann");
+    let rows = floods.json["floods"].as_array().unwrap();
+    let repeats = rows.iter().find(|row| row["rule"] == "repeat").unwrap();
     assert_eq!(
-        (&rows[0]["count"], &rows[0]["excerpt"], &rows[1]),
-        (&json!(3), &json!("watched words⟨U+034F⟩"), &Value::Null)
+        (rows.len(), &repeats["refused"], &repeats["room"]),
+        (2, &json!(3), &json!("hall"))
     );
     assert_eq!(
-        api.metric(r#"echoguard_verdicts_total{verdict="refused",rule="repeat"}"#),
-        6.0
+        api.get("/v1/floods?nick=raider8").json["floods"][0]["nicks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+    assert_eq!(
+        api.get("/v1/mutes?all=true").json["mutes"][0]["space"],
+        "club"
+    );
+    assert_eq!(api.get("/v1/policy").json["wave"]["senders"], 2);
+
+    let excerpt = || api.get("/console/state?sender=AN").json["floods"][0]["excerpt"].take();
+    assert_eq!(excerpt(), "");
+    send("ann", "watched words\u{34f}");
+    assert_eq!(excerpt(), "watched words⟨U+034F⟩");
+
+    let is_logged = |parts: [&str; 3]| {
+        node.log()
+            .lines()
+            .any(|line| parts.iter().all(|it| line.contains(it)))
+    };
+    wait_until("the flood is logged", || {
+        is_logged([r#""nick":"ann""#, "repeat", r#""refused":3"#])
+    });
+    assert!(is_logged([
+        r#""nick":"ann""#,
+        r#""message":"mute""#,
+        r#""seconds":120"#
+    ]));
+    assert!(!node.log().contains("words") && !api.get("/v1/floods").text.contains("words"));
+    api.get("/nothing");
+    let metrics = [
+        r#"echoguard_verdicts_total{verdict="refused",rule="raid"}"#,
+        r#"echoguard_mutes_started_total{by="strikes"}"#,
+        r#"echoguard_http_errors_total{listener="api",status="404"}"#,
+        "echoguard_check_duration_seconds_count",
+    ];
+    assert_eq!(metrics.map(|name| api.metric(name)), [4.0, 1.0, 1.0, 15.0]);
+}
+
+#[test]
+fn a_text_cut_in_the_middle_of_an_emoji_gets_a_verdict() {
+    let node = serve(&["--no-chat"]);
+    let api = Client::of(&node.api);
+    let reply = api.request(
+        "POST",
+        "/v1/check",
+        br#"{"nick":"ann","message":"hi \ud83d"}"#,
     );
     assert_eq!(
         [
-            api.metric("echoguard_live_windows"),
-            api.metric("echoguard_check_duration_seconds_count")
+            &reply.json["allowed"],
+            &api.check("ann", "hi \u{fffd}")["allowed"]
         ],
-        [2.0, 8.0]
+        [true, false]
     );
-    assert!(!node.log().contains("words"));
+}
+
+fn a_backlog_equals_its_replay(start: Start<'_>) {
+    let node = start(&["--no-chat", "--preset", "community"]);
+    let cases = include_str!("../../../echoguard/tests/guard/floods.jsonl");
+    let cases = cases
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut sent = jiff::Timestamp::now().as_second() as f64 - 3000.0;
+    let mut messages = Vec::new();
+    for (number, mut case) in cases.enumerate() {
+        for step in case["steps"].as_array_mut().unwrap() {
+            sent += 0.701;
+            step["ts"] = json!((sent * 1000.0).round() / 1000.0);
+            step["nick"] = json!(format!("{}{}", step["nick"], number % 5));
+            messages.push(step.take());
+        }
+    }
+    let mut verdicts = Vec::new();
+    for batch in messages.chunks(40) {
+        let reply = Client::of(&node.api).post("/v1/check/batch", json!({"messages": batch}));
+        verdicts.extend(reply.json["verdicts"].as_array().unwrap().clone());
+    }
+
+    let log = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &log,
+        messages
+            .iter()
+            .map(|it| format!("{it}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
+    let flags = ["replay", "--verdicts", "--preset", "community"];
+    let output = program().args(flags).arg(log.path()).output().unwrap();
+    let lines = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(lines.lines().count(), verdicts.len());
+    for (line, verdict) in lines.lines().zip(&verdicts) {
+        let mut replayed: Value = serde_json::from_str(line).unwrap();
+        replayed
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["line", "row"].contains(&&**key));
+        assert_eq!(replayed, *verdict, "{line}");
+    }
+    assert!(
+        verdicts
+            .iter()
+            .filter(|verdict| verdict["allowed"] == false)
+            .count()
+            > 100
+    );
 }

@@ -12,6 +12,10 @@ on_every_store!(
     limits_have_clear_refusals,
     the_host_mutes_deletes_frees_and_closes,
     a_join_code_guards_reading_too,
+    mutes_and_limits_follow_the_browser,
+    a_visitor_opens_few_rooms_and_the_host_deletes_them,
+    the_host_finds_and_clears_a_visitors_messages,
+    a_join_whose_reply_is_lost_can_be_sent_again,
 );
 
 fn a_repeat_is_refused_with_its_wait(start: Start<'_>) {
@@ -426,9 +430,132 @@ fn a_page_of_history_is_bounded_in_bytes() {
     let node = serve(&["--max-posts", "100"]);
     let ann = Client::of(&node.chat).join("ann");
     (10..50).for_each(|number| _ = ann.say(&format!("{number}{}", "😀".repeat(1998))));
-    assert_eq!(ann.get("/chat/rooms/lobby/messages").json["before"], 8);
+    assert_eq!(ann.get("/chat/rooms/lobby/messages").json["before"], 32);
     assert_eq!(
-        [ann.history("").len(), ann.history("?before=8").len()],
-        [33, 7]
+        [ann.history("").len(), ann.history("?before=32").len()],
+        [9, 9]
+    );
+}
+
+fn mutes_and_limits_follow_the_browser(start: Start<'_>) {
+    let node = start(&["--max-posts", "3"]);
+    let (site, console) = (Client::of(&node.chat), Client::of(&node.api));
+    let first = site.join("one");
+    assert_eq!(first.say("hello").status, 201);
+    let second = first.join("two");
+    assert_eq!(second.say("hello").json["rule"], "repeat");
+    assert_eq!(
+        ["a", "b", "c"].map(|text| second.say(text).status),
+        [201, 201, 429]
+    );
+    second.post("/chat/leave", json!({}));
+    let third = second.join("three");
+    assert_eq!(third.say("d").json["rule"], "slow");
+
+    let mute = |nick| {
+        console.post(
+            "/console/chat",
+            json!({"action": "mute", "nick": nick, "seconds": 600}),
+        )
+    };
+    assert_eq!([mute("three").status, mute("nobody").status], [204, 404]);
+    assert_eq!(third.join("four").say("e").json["rule"], "mute");
+    assert_eq!(first.join("five").say("e").json["rule"], "mute");
+    assert_eq!(site.join("one").say("hello").status, 201);
+}
+
+fn a_visitor_opens_few_rooms_and_the_host_deletes_them(start: Start<'_>) {
+    let node = start(&["--max-rooms", "6"]);
+    let (site, console) = (Client::of(&node.chat), Client::of(&node.api));
+    let [ann, bob] = ["ann", "bob"].map(|nick| site.join(nick));
+    let open = |visitor: &Client, room: u32| {
+        visitor.post(
+            &format!("/chat/rooms/r{room}/messages"),
+            json!({"message": "x"}),
+        )
+    };
+    assert!((0..5).all(|room| open(&ann, room).status == 201));
+    assert_eq!(open(&ann, 5).json["code"], "opening_rooms");
+    assert_eq!([open(&bob, 5).status, open(&bob, 6).status], [201, 403]);
+    let delete = || {
+        console
+            .post(
+                "/console/chat",
+                json!({"action": "delete_room", "room": "r0"}),
+            )
+            .status
+    };
+    assert_eq!([delete(), delete(), open(&bob, 6).status], [204, 404, 201]);
+    assert!(texts(&site.get("/chat/rooms/r0/messages").json).is_empty());
+}
+
+fn the_host_finds_and_clears_a_visitors_messages(start: Start<'_>) {
+    let node = start(&["--max-posts", "1000"]);
+    let (site, console) = (Client::of(&node.chat), Client::of(&node.api));
+    let [rowdy, bob] = ["Mallory", "bob"].map(|nick| site.join(nick));
+    bob.say("kept");
+    (0..70).for_each(|number| _ = rowdy.say(&number.to_string()));
+    rowdy
+        .join("Eve")
+        .post("/chat/rooms/other/messages", json!({"message": "renamed"}));
+
+    let latest = console.get("/console/chat?nick=mallory").json;
+    let older = console
+        .get(&format!(
+            "/console/chat?nick=mallory&before={}",
+            latest["before"]
+        ))
+        .json;
+    assert_eq!(
+        (texts(&latest).len(), texts(&older).len(), &older["before"]),
+        (50, 20, &Value::Null)
+    );
+    let cleared = console.post("/console/chat", json!({"action": "clear", "nick": "Eve"}));
+    assert_eq!(cleared.json["deleted"], 71);
+    assert_eq!(texts(&console.get("/console/chat").json), ["kept"]);
+}
+
+fn a_join_whose_reply_is_lost_can_be_sent_again(start: Start<'_>) {
+    let node = start(&[]);
+    let join = |attempt: &str| {
+        Client::of(&node.chat).post(
+            "/chat/join",
+            json!({"nick": "ann", "attempt": attempt.repeat(32)}),
+        )
+    };
+    assert_eq!(
+        ["a", "a", "b"].map(|attempt| join(attempt).status),
+        [200, 200, 409]
+    );
+}
+
+#[test]
+fn one_address_has_a_share_of_the_connections() {
+    let direct = serve(&["--max-per-address", "3"]);
+    let viewers = [(); 3].map(|()| Client::of(&direct.chat).watch("").unwrap());
+    let turned_away = std::net::TcpStream::connect(&direct.chat).unwrap();
+    assert!(
+        std::io::read_to_string(turned_away)
+            .unwrap()
+            .starts_with("HTTP/1.1 503")
+    );
+    drop(viewers);
+
+    let proxied = serve(&["--max-per-address", "1", "--trusted-proxy", "127.0.0.1"]);
+    let watch = |from| {
+        Client::of(&proxied.chat)
+            .with("x-forwarded-for", from)
+            .watch("")
+    };
+    let viewers = [
+        "192.0.2.1:50001",
+        "[2001:db8::1]:443",
+        "192.0.2.1",
+        "2001:db8::2",
+    ]
+    .map(watch);
+    assert_eq!(
+        viewers.each_ref().map(|it| it.as_ref().err().copied()),
+        [None, None, Some(503), Some(503)]
     );
 }

@@ -109,6 +109,7 @@ fn after_thirty_idle_days_a_nickname_is_free_and_a_room_makes_way() {
         )
     };
     assert_eq!(to("old"), 201);
+    ann.post("/chat/rooms/old/messages", json!({"message": "y"}));
     pass_days(29);
     assert_eq!([site.try_join("ann").status, to("new")], [409, 403]);
     pass_days(2);
@@ -136,7 +137,7 @@ fn format_1_opens_and_a_newer_one_is_left_alone() {
     assert_eq!(Client::of(&node.chat).try_join("Ann").status, 409);
     drop(node);
 
-    alter(&dir, "PRAGMA user_version = 2");
+    alter(&dir, "PRAGMA user_version = 3");
     let output = program()
         .args([
             "serve",
@@ -149,4 +150,74 @@ fn format_1_opens_and_a_newer_one_is_left_alone() {
         .arg(dir.path())
         .output();
     assert!(error_line(output.unwrap()).contains("newer release"));
+}
+
+#[test]
+fn a_room_in_which_one_visitor_spoke_makes_way_after_ten_minutes() {
+    let dir = TempDir::new().unwrap();
+    let node = serve_in(&dir, &["--max-rooms", "1"]);
+    let ann = Client::of(&node.chat).join("ann");
+    let to = |room| {
+        ann.post(
+            &format!("/chat/rooms/{room}/messages"),
+            json!({"message": "x"}),
+        )
+        .status
+    };
+    assert_eq!([to("junk"), to("new")], [201, 403]);
+    alter(&dir, "UPDATE rooms SET posted = posted - 600000");
+    assert_eq!(to("new"), 201);
+}
+
+#[test]
+fn a_deleted_message_leaves_the_data_folder() {
+    let dir = TempDir::new().unwrap();
+    let node = serve_in(&dir, &[]);
+    let ann = Client::of(&node.chat).join("ann");
+    for text in ["before", &"regrettable ".repeat(160), "after"] {
+        ann.say(text);
+    }
+    let is_on_disk = || {
+        let read =
+            |file: std::io::Result<std::fs::DirEntry>| std::fs::read(file.unwrap().path()).unwrap();
+        let mut files = std::fs::read_dir(&dir).unwrap().map(read);
+        files.any(|bytes| String::from_utf8_lossy(&bytes).contains("regrettable"))
+    };
+    assert!(is_on_disk());
+    let delete = json!({"action": "delete", "room": "lobby", "seq": 2});
+    assert_eq!(
+        Client::of(&node.api).post("/console/chat", delete).status,
+        204
+    );
+    assert!(!is_on_disk());
+}
+
+#[test]
+fn a_post_waits_for_another_process_that_holds_the_write_lock() {
+    let dir = TempDir::new().unwrap();
+    let node = serve_in(&dir, &[]);
+    let ann = Client::of(&node.chat).join("ann");
+    let other = Connection::open(dir.path().join("chat.sqlite")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let post = std::thread::spawn(move || ann.say("hello").status);
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    other.execute_batch("COMMIT").unwrap();
+    assert_eq!(post.join().unwrap(), 201);
+}
+
+#[test]
+fn a_new_join_code_is_asked_of_earlier_visitors() {
+    let dir = TempDir::new().unwrap();
+    let mut node = serve_in(&dir, &[]);
+    let mut ann = Client::of(&node.chat).join("ann");
+    for (code, status) in [("owl", 401), ("owl", 201), ("fox", 401)] {
+        node.stop("TERM");
+        node = serve_in(&dir, &["--join-code", code]);
+        ann = ann.at(&node);
+        assert_eq!(
+            (ann.say(code).status, ann.watch("").is_ok()),
+            (status, status == 201)
+        );
+        ann = ann.with_cookie_of(&ann.post("/chat/join", json!({"nick": "ann", "code": code})));
+    }
 }

@@ -1,5 +1,7 @@
 //! Several nodes on one Redis, and Redis failing under them.
 
+use std::time::Duration;
+
 use echoguard_testkit::{Certificates, Cluster, Proxy, Redis, Sentinels, free_port, wait_until};
 use serde_json::json;
 
@@ -277,10 +279,10 @@ fn a_post_whose_verdict_is_lost_starts_no_window() {
     let proxy = Proxy::to(redis.port);
     let node = serve_on(&proxy.url(), &["--on-outage", "fail"]);
     let ann = Client::of(&node.chat).join("ann");
-    proxy.lose_replies_once_asked(":text.chat.");
+    proxy.lose_replies_once_asked("-text.chat.");
     assert_eq!(ann.say("hello").status, 503);
     wait_until("the window is taken back", || {
-        redis.ask::<Vec<String>>("KEYS *:text.chat.").is_empty()
+        redis.ask::<Vec<String>>("KEYS *-text.chat.").is_empty()
     });
     assert_eq!(ann.say("hello").status, 201);
 }
@@ -300,4 +302,63 @@ fn a_user_without_the_chat_rooms_commands_cannot_start_it() {
         &url,
     ];
     assert!(error_line(program().args(flags).output().unwrap()).contains("cannot be used"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_failover_by_hand_loses_no_acknowledged_message() {
+    let group = Sentinels::start();
+    let node = serve_on(&group.url(), &["--max-posts", "10000"]);
+    let ann = Client::of(&node.chat).join("ann");
+    let mut sent = Vec::new();
+    std::thread::scope(|scope| {
+        let failover = scope.spawn(|| {
+            group.fail_over();
+            std::thread::sleep(Duration::from_millis(500));
+        });
+        while !failover.is_finished() {
+            let text = sent.len().to_string();
+            assert_eq!(ann.say(&text).status, 201);
+            sent.push(text);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    });
+    assert_eq!(ann.history("?limit=500"), sent);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn posts_go_on_while_their_slots_move() {
+    let cluster = Cluster::start();
+    let node = serve_on(&cluster.url(), &["--max-posts", "10000"]);
+    let ann = Client::of(&node.chat).join("ann");
+    let mut sent = Vec::new();
+    let mut post = || {
+        sent.push(sent.len().to_string());
+        assert_eq!(ann.say(&sent[sent.len() - 1]).status, 201);
+    };
+    post();
+    for (from, to) in [(0, 1), (1, 2), (2, 0)] {
+        cluster.reshard(from, to, &mut post);
+    }
+    assert_eq!(ann.history("?limit=500"), sent);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_idle_node_sends_a_command_in_ten_seconds_at_most() {
+    let redis = Redis::start();
+    let _node = serve_on(&redis.url(), &[]);
+    let mut connection = redis.connection().unwrap();
+    let mut commands_after = |seconds| {
+        std::thread::sleep(Duration::from_secs(seconds));
+        let info: String = redis::cmd("INFO").query(&mut connection).unwrap();
+        let count = info
+            .lines()
+            .find_map(|line| line.strip_prefix("total_commands_processed:"));
+        count.unwrap().parse::<u32>().unwrap()
+    };
+    let settled = commands_after(8);
+    // One of them is the question itself.
+    assert!(commands_after(10) - settled <= 2);
 }

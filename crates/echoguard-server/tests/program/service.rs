@@ -12,10 +12,12 @@ use tempfile::TempDir;
 use crate::support::{Client, error_line, program, serve};
 
 fn serve_in(dir: &TempDir) -> (echoguard_testkit::Node, Client) {
+    let policy = dir.path().join("policy.toml");
+    fs::write(&policy, "[mute]\n[similar]").unwrap();
     let node = serve(&[
         "--no-chat",
-        "--preset",
-        "community",
+        "--policy",
+        policy.to_str().unwrap(),
         "--data-dir",
         dir.path().to_str().unwrap(),
     ]);
@@ -61,6 +63,39 @@ fn a_clean_restart_loses_nothing_and_a_kill_only_seconds() {
 
     let (_node, api) = serve_in(&dir);
     assert_eq!(api.check("cy", "later words")["rule"], "repeat");
+}
+
+#[test]
+fn a_mute_or_an_unmute_by_hand_survives_a_kill() {
+    let dir = TempDir::new().unwrap();
+    for (route, is_allowed) in [("/v1/mute", false), ("/v1/unmute", true)] {
+        let (mut node, api) = serve_in(&dir);
+        assert_eq!(
+            api.post(route, json!({"nick": "bob", "seconds": 600}))
+                .status,
+            204
+        );
+        node.stop("KILL");
+        let (_node, api) = serve_in(&dir);
+        assert_eq!(api.check("bob", route)["allowed"], is_allowed);
+    }
+}
+
+#[test]
+fn heavy_batches_hold_up_no_other_request() {
+    let node = serve(&["--no-chat", "--preset", "community"]);
+    let api = Client::of(&node.api);
+    let message = |nick| json!({"nick": nick, "message": "\u{fdfa}".repeat(20_000)});
+    let batch = json!({"messages": (0..60).map(message).collect::<Vec<_>>()});
+    std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().unwrap().get().min(8);
+        let send = |_| scope.spawn(|| api.post("/v1/check/batch", batch.clone()).status);
+        let batches: Vec<_> = (0..cores).map(send).collect();
+        wait_until("a batch is being judged", || {
+            api.metric("echoguard_live_windows") > 0.0
+        });
+        assert!(api.get("/healthz").status == 200 && batches.iter().all(|it| !it.is_finished()));
+    });
 }
 
 #[test]

@@ -1,133 +1,209 @@
-// The draft, its sending, and the reminder when the guard says to wait.
+// The draft and its sending. Words leave the draft only once the room has them.
 
-import { find, part, request, setText } from "../shared/dom.js";
+import { find, part, request } from "../shared/dom.js";
+import { randomId, recall, remember } from "./memory.js";
+import { Reminder } from "./reminder.js";
 import { roomPath } from "./server.js";
-import { inEachLanguage, say, sayDuration, wordFor } from "./words.js";
+import { inEachLanguage, say, wordFor } from "./words.js";
 
-/** @import { Word } from "./words.js" */
+/** @import { Message } from "./server.js" */
 
 /**
- * `text` is the draft that must wait, or null when any must. The times are on the page's own
- * monotonic clock, so a wrong system clock changes nothing.
- * @typedef {{rule: Word, text: string | null, length: number, until: number}} Wait
+ * A text that the visitor has asked to send. Every try has its `id`, so the room shows it once.
+ * While `isInDraft`, it stands untouched in the draft, right after the posts before it.
+ * `after` is the room's last event when it was first sent.
+ * @typedef {{text: string, id: string, after: number, isInDraft: boolean, isSeen: boolean}} Post
+ * @typedef {object} Page
+ * @property {() => string | null} nick
+ * @property {() => number} lastSeq
+ * @property {(seq: number) => void} sent
+ * @property {() => void} loginChanged
  */
 
 const draft = find("draft", HTMLTextAreaElement);
-const [form, reminder, reason, countdown, announcement, button] = ["composer", "reminder", "reason", "countdown", "announcement", "send"].map(part);
+const form = part("composer");
+const button = part("send");
 
 export class Composer {
   #room;
-  #maxLength;
-  #on;
-  /** @type {Wait | null} */
-  #wait = null;
-  /** @type {Word | null} */
-  #problem = null;
-  /** Every try of one text has one id, so that the room shows it once. */
-  #attempt = { text: "", id: "" };
-  #sending = false;
-  #sendNext = false;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #tick;
+  #page;
+  /** @type {Post[]} The first is being sent, unless `#isSending` is false: then its reply was lost. */
+  #outbox;
+  #isSending = false;
 
   /**
    * @param {string} room
    * @param {number} maxLength
-   * @param {{sent: () => void, signedOut: () => void}} on
+   * @param {Page} page
    */
-  constructor(room, maxLength, on) {
+  constructor(room, maxLength, page) {
     this.#room = room;
-    this.#maxLength = maxLength;
-    this.#on = on;
+    this.#page = page;
+    const saved = recall(`draft ${room}`);
+    draft.value = saved?.text ?? draft.value;
+    this.#outbox = saved?.outbox ?? [];
+    this.reminder = new Reminder(room, maxLength, draft);
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       draft.focus();
-      this.#send();
+      this.#submit();
     });
     draft.addEventListener("keydown", (event) => {
       // Safari ends a composition before its Enter arrives, and marks that only by 229.
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+      const isComposing = event.isComposing || event.keyCode === 229;
+      if (event.key !== "Enter" || event.shiftKey || isComposing) return;
       event.preventDefault();
-      this.#send();
+      this.#submit();
+    });
+    draft.addEventListener("beforeinput", () => {
+      this.#keepWithin(draft.value.slice(0, draft.selectionStart));
     });
     draft.addEventListener("input", () => {
+      this.#keepWithin(draft.value);
       // Typed afresh, even the same words are a new message.
-      if (!draft.value && !this.#sending) this.#attempt = { text: "", id: "" };
-      this.#problem = null;
-      if (this.#wait && this.#wait.until <= performance.now()) this.#wait = null;
-      this.#paint();
+      if (!draft.value && !this.#isSending) this.#outbox = [];
+      this.reminder.draftChanged();
+      this.#changed();
     });
-    inEachLanguage(() => this.#paint());
+    inEachLanguage(() => this.#changed());
   }
 
-  /** @param {boolean} shown */
-  set shown(shown) {
-    form.hidden = !shown;
-    this.#wait = this.#problem = null;
-    this.#paint();
-    if (shown) draft.focus();
-  }
-
-  /** @returns {Promise<void>} */
-  async #send() {
-    const text = draft.value;
-    if (this.#sending) {
-      this.#sendNext = text !== this.#attempt.text;
-      return;
-    }
-    // Sending a refused text again would only earn a strike.
-    if (!text.trim() || this.#isHeld()) return;
-    if (text !== this.#attempt.text) this.#attempt = { text, id: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-    [this.#sending, this.#sendNext] = [true, false];
-    const { ok, status, body } = await request(`${roomPath(this.#room)}/messages`, { message: text, id: this.#attempt.id });
-    this.#sending = false;
-    this.#wait = this.#problem = null;
-
-    if (ok) {
-      // What was typed meanwhile stays.
-      if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
-      this.#attempt = { text: "", id: "" };
-      this.#on.sent();
-      if (this.#sendNext) this.#send();
-    } else if (status === 429 && body.retry_after_ms) {
-      const anyText = body.rule === "slow" || body.rule === "mute";
-      const length = body.retry_after_ms;
-      this.#wait = { rule: wordFor(body.rule, "slow"), text: anyText ? null : text, length, until: performance.now() + length };
-    } else if (status === 401) {
-      this.#on.signedOut();
-    } else {
-      this.#problem = wordFor(body.code, "unavailable");
-    }
-    this.#paint();
-    this.#announce();
-  }
-
-  /** @returns {boolean} */
-  #isHeld() {
-    return this.#wait?.text === draft.value && this.#wait.until > performance.now();
+  /** @param {boolean} isShown */
+  set shown(isShown) {
+    const wasHidden = form.hidden;
+    form.hidden = !isShown;
+    if (isShown && wasHidden) draft.focus();
   }
 
   /** @returns {void} */
-  #paint() {
-    clearTimeout(this.#tick);
-    const wait = !this.#problem && this.#wait && (this.#wait.text ?? draft.value) === draft.value ? this.#wait : null;
-    const left = wait ? Math.max(wait.until - performance.now(), 0) : 0;
-    const hasJustEnded = wait && left === 0 && reminder.classList.contains("counting");
-    reminder.hidden = !wait && !this.#problem;
-    reminder.className = left > 0 ? "counting" : wait ? "ready" : "";
-    reminder.style.setProperty("--left", String(wait ? left / wait.length : 0));
-    button.setAttribute("aria-disabled", String(this.#isHeld()));
-    setText(reason, this.#problem ? say(this.#problem, this.#maxLength) : wait ? say(left > 0 ? wait.rule : "ready") : "");
-    setText(countdown, left > 0 ? say(wait?.text ? "waitOrChange" : "wait", sayDuration(Math.ceil(left / 1000))) : "");
-    if (left > 0) this.#tick = setTimeout(() => this.#paint(), left % 250 || 250);
-    if (hasJustEnded || reminder.hidden) this.#announce();
+  clear() {
+    draft.value = "";
+    this.#outbox = [];
+    this.reminder.clear();
+    this.#changed();
   }
 
   /**
-   * A screen reader hears the reminder when it starts and ends, not at every second.
+   * Looks among the room's messages for a post whose reply has not come.
+   * @param {Message[]} messages
    * @returns {void}
    */
-  #announce() {
-    announcement.textContent = `${reason.textContent} ${countdown.textContent}`.trim();
+  saw(messages) {
+    const [post] = this.#outbox;
+    /** @param {Message} it */
+    const isPost = (it) =>
+      it.seq > post.after && it.nick === this.#page.nick() && it.message === post.text;
+    if (!post || !messages.some(isPost)) return;
+    post.isSeen = true;
+    if (this.#isSending) return;
+    this.#delivered(post);
+    this.reminder.note(draft.value ? "delivered" : null);
+  }
+
+  /**
+   * Marks the posts that this opening of the draft no longer holds whole.
+   * @param {string} opening
+   * @returns {void}
+   */
+  #keepWithin(opening) {
+    let held = "";
+    for (const post of this.#outbox.filter((post) => post.isInDraft)) {
+      held += post.text;
+      post.isInDraft = opening.startsWith(held);
+    }
+  }
+
+  /** @returns {Promise<void>} */
+  async #submit() {
+    if (!this.#isSending && this.#outbox.length > 0) {
+      const [unsure] = this.#outbox;
+      if (unsure.text === draft.value) {
+        unsure.isInDraft = true;
+        return this.#sendAll();
+      }
+      if (!(await this.#isKnownLost(unsure))) return;
+    }
+    const queued = this.#outbox.filter((post) => post.isInDraft);
+    const text = draft.value.slice(queued.reduce((length, post) => length + post.text.length, 0));
+    if (!text.trim() || this.reminder.holdsDraft()) return;
+    const after = this.#page.lastSeq();
+    this.#outbox.push({ text, id: randomId(), after, isInDraft: true, isSeen: false });
+    if (!this.#isSending) await this.#sendAll();
+  }
+
+  /**
+   * Asks the room for a post whose reply was lost, before an edited version of it is sent.
+   * @param {Post} post
+   * @returns {Promise<boolean>}
+   */
+  async #isKnownLost(post) {
+    const { ok, body } = await request(`${roomPath(this.#room)}/messages`);
+    if (!ok) this.reminder.note("unavailable");
+    else this.saw(body.messages);
+    // It was delivered after all, or another Enter has dealt with it meanwhile.
+    if (!ok || this.#isSending || this.#outbox[0] !== post) return false;
+    this.#outbox = [];
+    return true;
+  }
+
+  /** @returns {Promise<void>} */
+  async #sendAll() {
+    this.#isSending = true;
+    while (this.#outbox.length > 0 && (await this.#send(this.#outbox[0])));
+    this.#isSending = false;
+    this.#changed();
+  }
+
+  /**
+   * @param {Post} post
+   * @returns {Promise<boolean>} Whether the room has it.
+   */
+  async #send(post) {
+    this.#changed();
+    const sent = { message: post.text, id: post.id, as: this.#page.nick() };
+    const { ok, status, body } = await request(`${roomPath(this.#room)}/messages`, sent);
+    // The visitor has left meanwhile.
+    if (this.#outbox[0] !== post) return false;
+    const isUnsure = status === 0 || status >= 500;
+    if (ok || (isUnsure && post.isSeen)) {
+      this.#delivered(post);
+      this.reminder.clear();
+      this.#page.sent(body.seq ?? 0);
+      return true;
+    }
+    this.#returnToDraft();
+    this.#outbox = isUnsure ? [post] : [];
+    if (status === 429 && body.retry_after_ms) this.reminder.refuse(post.text, body);
+    else if (status !== 401) this.reminder.note(wordFor(body.code, "unavailable"));
+    if (status === 401 || body.code === "other_nick") this.#page.loginChanged();
+    return false;
+  }
+
+  /**
+   * @param {Post} post
+   * @returns {void}
+   */
+  #delivered(post) {
+    this.#outbox.shift();
+    if (post.isInDraft) draft.setRangeText("", 0, post.text.length);
+    this.#changed();
+  }
+
+  /**
+   * Puts back the unsent posts that the visitor has typed over.
+   * @returns {void}
+   */
+  #returnToDraft() {
+    const missing = this.#outbox.filter((post) => !post.isInDraft).map((post) => post.text);
+    if (missing.length === 0) return;
+    draft.value = [...missing, draft.value].filter(Boolean).join("\n");
+    this.#outbox[0].isInDraft = draft.value.startsWith(this.#outbox[0].text);
+  }
+
+  /** @returns {void} */
+  #changed() {
+    button.textContent = say(this.#isSending ? "sending" : "send");
+    button.classList.toggle("busy", this.#isSending);
+    remember(`draft ${this.#room}`, { text: draft.value, outbox: this.#outbox.slice(0, 1) });
   }
 }

@@ -6,89 +6,169 @@ import { inEachLanguage, say } from "./words.js";
 
 /** @import { Log } from "./log.js" */
 /** @import { Frame, Message } from "./server.js" */
+/** @import { Word } from "./words.js" */
+
+/**
+ * @typedef {object} Listener
+ * @property {(messages: Message[]) => void} messages
+ * @property {() => void} loginChanged
+ * @property {() => void} missing
+ */
 
 /** The server sends a frame at least every 25 s. */
 const SILENCE_MS = 35_000;
+/** How long after its reply a visitor's own message may take over a socket that is alive. */
+const ECHO_MS = 1000;
 
-let isConnected = true;
-const paint = () => setText(part("connection"), isConnected ? "" : say("reconnecting"));
+/** @type {Word | null} */
+let banner = null;
+const paint = () => setText(part("connection"), banner ? say(banner) : "");
 inEachLanguage(paint);
 
 /**
- * @param {boolean} connected
+ * @param {Word | null} word
  * @returns {void}
  */
-export function showConnection(connected) {
-  isConnected = connected;
+export function showBanner(word) {
+  banner = word;
   paint();
 }
 
-/**
- * Follows a room until it turns out to be locked or missing, or `stop` is signalled.
- * @param {string} room
- * @param {Log} log
- * @param {AbortSignal} stop
- * @returns {Promise<"locked" | "no_room">}
- */
-export async function follow(room, log, stop) {
+export class Live {
+  #room;
+  #log;
+  #listener;
   /** @type {number | null} The last event that the log has. */
-  let cursor = null;
-  for (let failures = 0; !stop.aborted; failures++) {
-    // Unlike a WebSocket, this says why it fails.
-    const { ok, status, body } = await request(`${roomPath(room)}/messages${cursor === null ? "" : `?limit=1&before=${cursor + 1}`}`);
-    if (status === 401 || stop.aborted) break;
-    if (status === 404) return "no_room";
-    // A store that has lost its last messages gives their numbers to others.
-    if (ok && cursor !== null && body.messages.some((/** @type {Message} */ message) => log.lacks(message))) {
-      cursor = null;
-      continue;
-    }
-    if (ok) {
-      if (cursor === null) log.replace(body);
-      const opened = performance.now();
-      cursor = await listen(room, log, cursor ?? body.last, stop);
-      if (performance.now() - opened > 5000) failures = 0;
-    }
-    if (stop.aborted) break;
-    showConnection(false);
-    // At random, so that a full room does not come back in one instant.
-    await pause(Math.min(250 * 2 ** failures, 3000) * (0.5 + Math.random() / 2));
-  }
-  return "locked";
-}
+  cursor = null;
+  /** @type {AbortController | null} */
+  #following = null;
+  /** Ends the open socket. */
+  #hangUp = () => {};
+  #isReconnectWanted = false;
 
-/**
- * @param {string} room
- * @param {Log} log
- * @param {number} cursor
- * @param {AbortSignal} stop
- * @returns {Promise<number | null>} Where to resume, or null if the log must start over.
- */
-function listen(room, log, cursor, stop) {
-  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${roomPath(room)}/live?after=${cursor}`);
-  return new Promise((resolve) => {
+  /**
+   * @param {string} room
+   * @param {Log} log
+   * @param {Listener} listener
+   */
+  constructor(room, log, listener) {
+    this.#room = room;
+    this.#log = log;
+    this.#listener = listener;
+  }
+
+  /** @returns {void} */
+  start() {
+    if (this.#following) return;
+    this.#following = new AbortController();
+    this.#follow(this.#following.signal);
+  }
+
+  /** @returns {void} */
+  stop() {
+    this.#following?.abort();
+    this.#following = null;
+    this.#hangUp();
+    this.cursor = null;
+  }
+
+  /** @returns {void} */
+  reconnect() {
+    this.#isReconnectWanted = true;
+    this.#hangUp();
+  }
+
+  /**
+   * Gives up on a socket that does not bring an event that the server is known to have.
+   * @param {number} seq
+   * @returns {void}
+   */
+  expect(seq) {
+    setTimeout(() => (this.cursor ?? 0) < seq && this.reconnect(), ECHO_MS);
+  }
+
+  /**
+   * @param {AbortSignal} stop
+   * @returns {Promise<void>}
+   */
+  async #follow(stop) {
+    for (let failures = 0; !stop.aborted; failures++) {
+      this.#isReconnectWanted = false;
+      const started = performance.now();
+      if (await this.#catchUp(stop)) await this.#listen();
+      if (this.#isReconnectWanted || stop.aborted) continue;
+      if (performance.now() - started > 5000) failures = 0;
+      showBanner("reconnecting");
+      // At random, so that a full room does not come back in one instant.
+      await pause(Math.min(250 * 2 ** failures, 3000) * (0.5 + Math.random() / 2));
+    }
+  }
+
+  /**
+   * Reads history if the log has none. Unlike a WebSocket, this says why it fails.
+   * @param {AbortSignal} stop
+   * @returns {Promise<boolean>} Whether the room can be watched.
+   */
+  async #catchUp(stop) {
+    const range = this.cursor === null ? "" : `?limit=1&before=${this.cursor + 1}`;
+    const { ok, status, body } = await request(`${roomPath(this.#room)}/messages${range}`);
+    if (stop.aborted) return false;
+    if (status === 401) this.#listener.loginChanged();
+    if (status === 404) this.#listener.missing();
+    if (!ok) return false;
+    if (this.cursor === null) {
+      this.#log.replace(body);
+      this.cursor = body.last;
+      this.#listener.messages(body.messages);
+    } else if (body.messages.some((/** @type {Message} */ it) => this.#log.lacks(it))) {
+      // A store that has lost its last messages gives their numbers to others.
+      this.cursor = null;
+      return this.#catchUp(stop);
+    }
+    return true;
+  }
+
+  /** @returns {Promise<void>} Resolves when the socket has ended. */
+  #listen() {
+    const origin = location.origin.replace(/^http/, "ws");
+    const socket = new WebSocket(`${origin}${roomPath(this.#room)}/live?after=${this.cursor}`);
     const ended = new AbortController();
-    const { signal } = ended;
-    /** @param {number | null} resumeAt */
-    const end = (resumeAt) => {
-      clearTimeout(silence);
-      ended.abort();
-      socket.close();
-      resolve(resumeAt);
-    };
-    const drop = () => end(cursor);
-    let silence = setTimeout(drop, SILENCE_MS);
-    stop.addEventListener("abort", drop, { signal });
-    addEventListener("offline", drop, { signal });
-    socket.addEventListener("close", drop, { signal });
-    socket.addEventListener("open", () => showConnection(true), { signal });
-    socket.addEventListener("message", (event) => {
-      const /** @type {Frame} */ frame = JSON.parse(event.data);
-      if (frame.reset) return end(null);
-      clearTimeout(silence);
-      silence = setTimeout(drop, SILENCE_MS);
-      log.update(frame.messages, frame.deleted ?? []);
-      cursor = frame.messages.at(-1)?.seq ?? cursor;
-    }, { signal });
-  });
+    const options = { signal: ended.signal };
+    return new Promise((resolve) => {
+      const end = () => {
+        clearTimeout(silence);
+        ended.abort();
+        socket.close();
+        resolve();
+      };
+      let silence = setTimeout(end, SILENCE_MS);
+      /** @param {MessageEvent} event */
+      const receive = (event) => {
+        clearTimeout(silence);
+        silence = setTimeout(end, SILENCE_MS);
+        this.#take(JSON.parse(event.data));
+      };
+      this.#hangUp = end;
+      addEventListener("offline", end, options);
+      socket.addEventListener("close", end, options);
+      socket.addEventListener("message", receive, options);
+      // What happened to the visitor while there was no socket is not sent again.
+      socket.addEventListener("open", () => this.#listener.loginChanged(), options);
+    });
+  }
+
+  /**
+   * @param {Frame} frame
+   * @returns {void}
+   */
+  #take({ messages, deleted = [], reset, you }) {
+    if (reset) {
+      this.cursor = null;
+      return this.#hangUp();
+    }
+    if (you) this.#listener.loginChanged();
+    this.#log.update(messages, deleted);
+    this.cursor = messages.at(-1)?.seq ?? this.cursor;
+    this.#listener.messages(messages);
+  }
 }

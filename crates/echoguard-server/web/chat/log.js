@@ -1,6 +1,7 @@
 // The list of messages, and its scrolling.
 
-import { element, part, request } from "../shared/dom.js";
+import { part, request } from "../shared/dom.js";
+import { markDays, newRow, wordRow } from "./rows.js";
 import { roomPath } from "./server.js";
 import { inEachLanguage, say } from "./words.js";
 
@@ -39,7 +40,7 @@ export class Log {
     newer.addEventListener("click", () => this.showEnd());
     new ResizeObserver(() => this.#following && this.showEnd()).observe(scroller);
     inEachLanguage(() => {
-      rows.querySelectorAll("time").forEach(writeTime);
+      for (const row of rows.children) wordRow(row);
       this.#paint();
     });
   }
@@ -70,15 +71,22 @@ export class Log {
    * @returns {void}
    */
   update(messages, deleted) {
-    rows.append(...messages.map((message) => this.#row(message)));
-    for (const seq of deleted) rows.querySelector(`[data-seq="${seq}"]`)?.remove();
-    while (rows.childElementCount > (this.#following ? ROWS_KEPT : ROWS_KEPT_WHILE_READING)) {
-      rows.firstElementChild?.remove();
-      this.#before = Number(rows.firstElementChild?.getAttribute("data-seq"));
+    const change = () => {
+      rows.append(...messages.map((message) => this.#row(message)));
+      for (const seq of deleted) rows.querySelector(`[data-seq="${seq}"]`)?.remove();
+      while (rows.childElementCount > (this.#following ? ROWS_KEPT : ROWS_KEPT_WHILE_READING)) {
+        rows.firstElementChild?.remove();
+        this.#before = Number(rows.firstElementChild?.getAttribute("data-seq"));
+      }
+      this.#paint();
+    };
+    if (this.#following) {
+      change();
+      this.showEnd();
+    } else {
+      holdStill(change);
+      if (messages.length > 0) newer.hidden = false;
     }
-    this.#paint();
-    if (this.#following) this.showEnd();
-    else if (messages.length > 0) newer.hidden = false;
   }
 
   /**
@@ -104,15 +112,16 @@ export class Log {
     this.#loading = false;
     if (!ok || before !== this.#before) return;
     const /** @type {History} */ history = body;
-    const fromEnd = scroller.scrollHeight - scroller.scrollTop;
     this.#before = history.before;
-    quietly(() => rows.prepend(...history.messages.map((message) => this.#row(message))));
-    this.#paint();
-    scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    holdStill(() => {
+      quietly(() => rows.prepend(...history.messages.map((message) => this.#row(message))));
+      this.#paint();
+    });
   }
 
   /** @returns {void} */
   #paint() {
+    markDays(rows.children);
     older.hidden = this.#before === null;
     empty.hidden = rows.childElementCount > 0 || !this.#whyEmpty;
     empty.textContent = this.#whyEmpty && !empty.hidden ? say(this.#whyEmpty) : "";
@@ -122,30 +131,29 @@ export class Log {
    * @param {Message} message
    * @returns {HTMLElement}
    */
-  #row({ seq, nick, message, time }) {
-    const letters = [...nick];
-    const tall = message.split("\n").length > 10 && { class: "said tall", tabindex: "0" };
-    const row = element(
-      "div",
-      { class: nick === this.#me ? "row mine" : "row", "data-seq": String(seq) },
-      element("span", { class: "avatar", "aria-hidden": "true" }, letters[0].toUpperCase()),
-      element("div", { class: "byline" }, element("bdi", {}, nick), writeTime(element("time", { datetime: new Date(time).toISOString() }))),
-      element("p", { class: "said", dir: "auto", ...tall }, message),
-    );
-    row.style.setProperty("--hue", String(letters.reduce((hue, letter) => (hue * 37 + letter.charCodeAt(0) * 101) % 359, 7)));
+  #row(message) {
+    const row = newRow(message);
+    row.classList.toggle("mine", message.nick === this.#me);
     return row;
   }
 }
 
 /**
- * @param {HTMLTimeElement} node
- * @returns {HTMLTimeElement}
+ * Makes a change, and scrolls so that the first message in view that is left stays where it was.
+ * @param {() => void} change
+ * @returns {void}
  */
-function writeTime(node) {
-  const time = new Date(node.dateTime);
-  const isToday = time.toDateString() === new Date().toDateString();
-  node.textContent = time.toLocaleString(navigator.languages.find((tag) => tag.startsWith(say("tag").slice(0, 2))) ?? say("tag"), { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
-  return node;
+function holdStill(change) {
+  const view = scroller.getBoundingClientRect();
+  const inView = [];
+  for (const text of rows.querySelectorAll(".said")) {
+    const { top, bottom } = text.getBoundingClientRect();
+    if (top > view.bottom) break;
+    if (bottom > view.top) inView.push({ text, top });
+  }
+  change();
+  const anchor = inView.find(({ text }) => text.isConnected);
+  if (anchor) scroller.scrollTop += anchor.text.getBoundingClientRect().top - anchor.top;
 }
 
 /**

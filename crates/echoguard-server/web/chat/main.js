@@ -1,12 +1,12 @@
 import { element, part, pause, request } from "../shared/dom.js";
 import { Composer } from "./composer.js";
 import { JoinForm } from "./join.js";
-import { follow, showConnection } from "./live.js";
+import { Live, showBanner } from "./live.js";
 import { Log } from "./log.js";
-import { inEachLanguage, otherLanguage, switchLanguage } from "./words.js";
+import { forgetAll } from "./memory.js";
+import { inEachLanguage, otherLanguage, say, switchLanguage } from "./words.js";
 
 /** @import { Site } from "./server.js" */
-/** @import { Word } from "./words.js" */
 
 const language = part("language");
 language.addEventListener("click", switchLanguage);
@@ -15,74 +15,131 @@ inEachLanguage(() => {
   language.lang = otherLanguage().tag;
 });
 
-const site = await loadSite();
-const room = decodeURIComponent(location.pathname.slice("/r/".length)) || site.home;
+let site = await loadSite();
+const room = roomInAddress();
 document.title = `${room} · echoguard`;
 part("room").textContent = `# ${room}`;
 
-const log = new Log(room);
-const composer = new Composer(room, site.max_length, { sent: () => log.showEnd(), signedOut: () => become(null, "not_joined") });
-const joinForm = new JoinForm(site.needs_code, async (nick) => {
-  become(nick);
-  if (site.needs_code) listRooms(await loadSite());
-});
-/** @type {AbortController | null} */
-let following = null;
+/** The site's tabs share one cookie, so each tells the others when it joins or leaves. */
+const otherTabs = new BroadcastChannel("login");
+let isMissing = false;
+let refreshes = 0;
 
-part("leave").addEventListener("click", async () => {
-  if (!(await request("/chat/leave", {})).ok) return;
-  become(null);
-  part("nick").focus();
+const log = new Log(room);
+const live = new Live(room, log, {
+  messages: (messages) => composer.saw(messages),
+  loginChanged: refresh,
+  missing: () => {
+    isMissing = true;
+    show(site);
+  },
 });
-listRooms(site);
-become(site.nick);
+const composer = new Composer(room, site.max_length, {
+  nick: () => site.nick,
+  lastSeq: () => live.cursor ?? 0,
+  sent: (seq) => {
+    log.showEnd();
+    live.expect(seq);
+  },
+  loginChanged: refresh,
+});
+const joinForm = new JoinForm(async () => {
+  otherTabs.postMessage("joined");
+  await refresh();
+});
+
+otherTabs.addEventListener("message", ({ data }) => (data === "left" ? showLeft() : refresh()));
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+part("leave").addEventListener("click", leave);
+show(site);
+
+/** @returns {string} Of a mistyped address, a name that no room has. */
+function roomInAddress() {
+  const path = location.pathname;
+  try {
+    return path === "/" ? site.home : decodeURIComponent(path.replace(/^\/r\/(?=.)/, ""));
+  } catch {
+    return path;
+  }
+}
 
 /** @returns {Promise<Site>} */
 async function loadSite() {
   for (;;) {
     const { ok, body } = await request("/chat/me");
-    showConnection(ok);
+    showBanner(ok ? null : "reconnecting");
     if (ok) return body;
     await pause(1000);
   }
 }
 
 /**
- * @param {Site} site
- * @returns {void}
+ * Asks again who the visitor is, and whether they are muted.
+ * @returns {Promise<void>}
  */
-function listRooms({ rooms }) {
-  /** @param {string} name */
-  const link = (name) => element("a", { href: `/r/${encodeURIComponent(name)}`, ...(name === room && { "aria-current": "page" }) }, name);
-  part("rooms").replaceChildren(...rooms.map(link));
-  part("rooms").hidden = rooms.every((name) => name === room);
+async function refresh() {
+  const own = ++refreshes;
+  const now = await loadSite();
+  if (own !== refreshes) return;
+  if (site.nick && !now.nick) joinForm.explain("not_joined");
+  show(now);
+}
+
+/** @returns {Promise<void>} */
+async function leave() {
+  if (!confirm(say("confirmLeave"))) return;
+  if (!(await request("/chat/leave", {})).ok) return showBanner("leaveFailed");
+  otherTabs.postMessage("left");
+  showLeft();
+  part("nick").focus();
+}
+
+/** @returns {void} */
+function showLeft() {
+  refreshes++;
+  composer.clear();
+  joinForm.clear();
+  forgetAll();
+  showBanner(null);
+  show({ ...site, nick: null, muted_ms: null });
 }
 
 /**
- * @param {string | null} nick
- * @param {Word | null} [why]
+ * @param {Site} now
  * @returns {void}
  */
-function become(nick, why = null) {
-  log.me = part("me").textContent = nick;
-  part("leave").hidden = !nick;
-  composer.shown = Boolean(nick);
-  if (nick) joinForm.hide();
-  else joinForm.show(why);
+function show(now) {
+  const hasNewNick = now.nick !== site.nick;
+  site = now;
+  log.me = site.nick;
+  part("me").textContent = site.nick;
+  part("leave").hidden = !site.nick;
+  part("home").hidden = !isMissing;
+  composer.shown = Boolean(site.nick) && !isMissing;
+  composer.reminder.setMute(site.muted_ms);
+  joinForm.show(site, !site.nick && !isMissing);
+  listRooms();
 
-  if (!nick && site.needs_code) {
-    following?.abort();
-    following = null;
-    log.replace("locked");
-    showConnection(true);
-  } else if (!following) {
-    const { signal } = (following = new AbortController());
-    follow(room, log, signal).then((end) => {
-      if (signal.aborted) return;
-      if (end === "locked") return become(null, "not_joined");
-      log.replace(end);
-      joinForm.hide();
-      composer.shown = false;
-    });
+  if (isMissing || (site.needs_code && !site.nick)) {
+    live.stop();
+    log.replace(isMissing ? "no_room" : "locked");
+  } else {
+    // The server knows whose notices a socket gets from the cookie that opened it.
+    if (hasNewNick) live.reconnect();
+    live.start();
   }
+}
+
+/** @returns {void} */
+function listRooms() {
+  const tabs = part("rooms");
+  tabs.hidden = site.rooms.every((name) => name === room);
+  if (tabs.textContent === site.rooms.join("")) return;
+  tabs.replaceChildren();
+  for (const name of site.rooms) {
+    const link = element("a", { href: `/r/${encodeURIComponent(name)}` }, name);
+    if (name === room) link.setAttribute("aria-current", "page");
+    tabs.append(link);
+  }
+  tabs.querySelector("[aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
 }

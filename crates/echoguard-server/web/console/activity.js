@@ -1,19 +1,36 @@
-// This node's figures, chart, refusals and policy.
+// This node's figures, chart, floods and policy.
 
 import { count, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
 import { element, part } from "../shared/dom.js";
 import { clock, view } from "./polling.js";
 
 /**
- * @typedef {{source: string, rule: string, shadow: boolean, count: number, time: number, room: string, nick: string, excerpt: string}} Refusal
- * @typedef {{store: string, state: string, warnings: string[]}} Status
- * @typedef {{time: number, allowed: number, refused: number, windows: number, viewers: number | null, status: Status, policy: string, refusals: Refusal[]}} State
+ * @typedef {object} Flood
+ * @property {string} source
+ * @property {string} rule
+ * @property {boolean} shadow
+ * @property {number} refused
+ * @property {number} last
+ * @property {string} space
+ * @property {string} room
+ * @property {string[]} nicks
+ * @property {string} excerpt
+ * @typedef {object} State
+ * @property {number} time
+ * @property {number} allowed
+ * @property {number} refused
+ * @property {number} windows
+ * @property {number | null} viewers
+ * @property {{store: string, state: string, warnings: string[]}} status
+ * @property {string} policy
+ * @property {Flood[]} floods
  */
 
 const SECONDS_SHOWN = 120;
 
-const drawTraffic = trafficChart(part("traffic"));
-const points = Array.from({ length: SECONDS_SHOWN }, (_, place) => ({ time: Date.now() - (SECONDS_SHOWN - place) * 1000, allowed: 0, refused: 0 }));
+const drawTraffic = trafficChart(part("traffic"), SECONDS_SHOWN);
+/** @type {{time: number, allowed: number, refused: number}[]} Only what this page has seen. */
+const points = [];
 /** @type {State | undefined} */
 let previous;
 
@@ -22,14 +39,27 @@ export const showWarnings = view(part("warnings"), (warnings) => warnings.map((w
 
 const showPolicy = view(part("policy"), policyTables);
 
-/** @type {(refusals: Refusal[]) => void} */
-const showRefusals = view(part("refusals"), (refusals) => {
-  const rows = refusals.map((it) => [
-    clock(it.time), ruleTag(it.rule, it.shadow), it.count, said(it.nick, "name"),
-    said([it.source === "chat" ? "chat room" : "API", it.room].filter(Boolean).join(": "), "name quiet"), said(it.excerpt),
-  ]);
-  return [table(["Latest", "Rule", "Count", "Sender", "Where", "Message"], rows, "None since this console was opened.")];
+/** @type {(floods: Flood[]) => void} */
+const showFloods = view(part("refusals"), (floods) => {
+  const rows = floods.map((flood) => {
+    const way = flood.source === "chat" ? ["chat room"] : ["API", flood.space];
+    const where = said([...way, flood.room].filter(Boolean).join(": "), "name quiet");
+    const rule = ruleTag(flood.rule, flood.shadow);
+    return [clock(flood.last), rule, flood.refused, senders(flood.nicks), where, said(flood.excerpt)];
+  });
+  return [table(["Latest", "Rule", "Count", "Senders", "Where", "Message"], rows, "None.")];
 });
+
+/**
+ * @param {string[]} nicks
+ * @returns {HTMLElement}
+ */
+function senders(nicks) {
+  if (nicks.length === 1) return said(nicks[0], "name");
+  const names = nicks.map((nick) => said(nick, "name"));
+  const heading = element("small", { class: "quiet" }, `${nicks.length} accounts`);
+  return element("div", { class: "accounts", tabindex: "0" }, heading, ...names);
+}
 
 /**
  * @param {State} state
@@ -47,7 +77,7 @@ export function showActivity(state) {
   if (state.viewers !== null) tiles.push(["Viewers", count(state.viewers)]);
   part("figures").replaceChildren(figures(tiles));
   showWarnings(state.status.warnings);
-  showRefusals(state.refusals);
+  showFloods(state.floods);
   showPolicy(state.policy);
 
   const before = previous ?? state;
@@ -55,7 +85,7 @@ export function showActivity(state) {
   /** @param {"allowed" | "refused"} key A restart sets it back. */
   const rate = (key) => Math.max(state[key] - before[key], 0) / seconds;
   points.push({ time: state.time, allowed: rate("allowed"), refused: rate("refused") });
-  points.shift();
+  if (points.length > SECONDS_SHOWN) points.shift();
   previous = state;
   drawTraffic(points.map((it) => clock(it.time)), points.map((it) => it.allowed), points.map((it) => it.refused));
 }

@@ -1,95 +1,175 @@
 // The chat room's host controls.
 
-import { said, table } from "../shared/dashboard.js";
+import { duration, said, table } from "../shared/dashboard.js";
 import { element, find, part, request, setText } from "../shared/dom.js";
-import { clock, explain, poll, view } from "./polling.js";
+import { actionButton, clock, explain, onceAClick, poll, steadyView, view } from "./polling.js";
 
 /** @import { Message } from "../chat/server.js" */
 /** @import { Reply } from "../shared/dom.js" */
 
 /**
- * @typedef {{nick: string, key: string, seconds: number, everywhere: boolean}} Mute
- * @typedef {{room: string, rooms: string[], joining_is_open: boolean, messages: Message[], mutes: Mute[]}} Overview
+ * @typedef {{nick: string | null, key: string, seconds: number, by_host: boolean}} Mute
+ * @typedef {Message & {sender: string}} Listed
+ * @typedef {object} Overview
+ * @property {string} room
+ * @property {string[]} rooms
+ * @property {boolean} joining_is_open
+ * @property {Listed[]} messages
+ * @property {number | null} before
+ * @property {Mute[]} mutes
  */
 
-const [rooms, length] = ["host-room", "mute-length"].map((id) => find(id, HTMLSelectElement));
+const UNSURE = "There was no answer, so this may or may not have happened. The lists will show.";
+const RESULT_SHOWN_MS = 10_000;
+
+const rooms = find("host-room", HTMLSelectElement);
+const length = find("mute-length", HTMLSelectElement);
 const visitor = find("visitor", HTMLInputElement);
-const messages = part("host-messages");
-const path = () => `/console/chat${rooms.value && `?room=${encodeURIComponent(rooms.value)}`}`;
-let joiningIsOpen = true;
+/** Which messages are listed: whose, and before which. */
+const listing = { nick: "", before: /** @type {number | null} */ (null) };
+/** @type {Overview | null} */
+let shown = null;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let resultTimer;
+
+/** @returns {string} */
+function path() {
+  const given = Object.entries({ room: rooms.value, ...listing }).filter(([, value]) => value);
+  return `/console/chat?${new URLSearchParams(given.map(([name, value]) => [name, `${value}`]))}`;
+}
 
 /**
  * @param {object} action
- * @param {string} done
- * @returns {Promise<void>}
+ * @param {(deleted: number) => string} done What to say if it works.
+ * @returns {Promise<boolean>} Whether it did.
  */
 async function act(action, done) {
   const reply = await request("/console/chat", action);
-  part("host-result").textContent = reply.ok ? done : explain(reply);
-  show(await request(path()), true);
+  const isUnsure = reply.status === 0 || reply.body.code === "unavailable";
+  const result = part("host-result");
+  result.className = reply.ok ? "done" : "failed";
+  result.textContent = reply.ok ? done(reply.body.deleted) : isUnsure ? UNSURE : explain(reply);
+  clearTimeout(resultTimer);
+  resultTimer = setTimeout(() => result.replaceChildren(), RESULT_SHOWN_MS);
+  await load(false);
+  return reply.ok;
 }
 
-/** @param {string} nick */
-const mute = (nick) => act({ action: "mute", nick, seconds: Number(length.value) }, `${nick} is muted.`);
-/** @param {string} nick */
-const free = (nick) => act({ action: "free", nick }, `${nick} is signed out, and the nickname is free.`);
+/** @param {{nick: string, sender?: string}} target */
+const mute = ({ nick, sender }) =>
+  act({ action: "mute", nick, sender, seconds: Number(length.value) }, () => `${nick} is muted.`);
 
-/**
- * @param {string} label
- * @param {() => void} onClick
- * @returns {HTMLElement}
- */
-function button(label, onClick) {
-  const node = element("button", { class: "plain", type: "button" }, label);
-  node.addEventListener("click", onClick);
-  return node;
-}
+/** @param {{nick: string, sender?: string}} target */
+const clear = async ({ nick, sender }) =>
+  confirm(`Delete every message of ${nick}, in all rooms?`) &&
+  act({ action: "clear", nick, sender }, (count) => `Messages of ${nick} deleted: ${count}.`);
 
 /** @type {(names: string[]) => void} */
 const showRooms = view(rooms, (names) => names.map((name) => element("option", {}, name)));
 
-/** @type {(data: {room: string, mutes: (Omit<Mute, "seconds"> & {minutes: number})[]}) => void} */
-const showMutes = view(part("mutes"), ({ room, mutes }) => {
-  const rows = mutes.map(({ nick, key, minutes, everywhere }) => [
-    said(nick), everywhere ? "every room" : "this room", `${minutes} min`,
-    button("Unmute", () => act({ action: "unmute", key, room }, `${nick} is not muted any more.`)),
-  ]);
-  return [table(["Visitor", "Where", "Left", "Action"], rows, "Nobody.")];
+/** @type {(mutes: (Omit<Mute, "seconds"> & {left: string})[], isAsked?: boolean) => void} */
+const showMutes = steadyView(part("mutes"), (mutes) => {
+  const rows = mutes.map(({ nick, key, left, by_host: isByHost }) => {
+    const name = nick ?? "A visitor who has left";
+    const unmute = () => act({ action: "unmute", key }, () => `${name} is not muted any more.`);
+    return [said(name), isByHost ? "by a host" : "earned", left, actionButton("Unmute", unmute, true)];
+  });
+  return [table(["Visitor", "How", "Left", "Action"], rows, "Nobody.")];
 });
 
-/** @type {(data: {room: string, messages: Message[]}) => void} */
-const showMessages = view(messages, ({ room, messages }) => {
-  const rows = messages.toReversed().map(({ seq, nick, message, time }) => [
-    clock(time), said(nick, "name"), said(message),
-    element("span", {}, button("Delete", () => act({ action: "delete", room, seq }, "The message is deleted.")), button("Mute", () => mute(nick))),
-  ]);
-  return [table(["Time", "Visitor", "Message", "Actions"], rows, "None yet.")];
+/** @type {(data: {room: string, messages: Listed[], ifEmpty: string}, isAsked?: boolean) => void} */
+const showMessages = steadyView(part("host-messages"), ({ room, messages, ifEmpty }) => {
+  const rows = messages.toReversed().map((post) => {
+    const remove = () => act({ action: "delete", room, seq: post.seq }, () => "The message is deleted.");
+    const buttons = [
+      actionButton("Delete", remove, true),
+      actionButton("Mute", () => mute(post)),
+      actionButton("Delete all", () => clear(post)),
+    ];
+    return [clock(post.time), said(post.nick, "name"), said(post.message), element("span", {}, ...buttons)];
+  });
+  return [table(["Time", "Visitor", "Message", "Actions"], rows, ifEmpty)];
 });
 
 /**
  * @param {Reply} reply
- * @param {boolean} [wasAsked]
+ * @param {boolean} [isAsked] The host has asked for another list, so its rows may change.
  * @returns {void}
  */
-function show({ ok, body }, wasAsked = false) {
+function show({ ok, body }, isAsked = false) {
+  if (!ok) {
+    shown = null;
+    showMessages({ room: "", messages: [], ifEmpty: "The chat room's store does not answer." }, true);
+    return part("older-messages").setAttribute("hidden", "");
+  }
   const /** @type {Overview} */ overview = body;
-  if (!ok || (rooms.value && overview.room !== rooms.value)) return;
-  const { room } = overview;
+  const isBack = shown === null;
+  shown = overview;
   showRooms(overview.rooms);
-  rooms.value = room;
-  joiningIsOpen = overview.joining_is_open;
-  setText(part("joining"), joiningIsOpen ? "Close joining" : "Open joining");
-  showMutes({ room, mutes: overview.mutes.map(({ seconds, ...mute }) => ({ ...mute, minutes: Math.ceil(seconds / 60) })) });
-  // Rows that moved under the pointer would get the wrong message deleted.
-  if (wasAsked || !messages.querySelector("button:hover, button:focus-visible")) showMessages({ room, messages: overview.messages });
+  rooms.value = overview.room;
+  setText(part("joining"), overview.joining_is_open ? "Close joining" : "Open joining");
+  const whose = listing.nick ? ` of ${listing.nick}` : "";
+  setText(part("listing"), `${listing.before ? "Earlier" : "Latest"} messages${whose}`);
+  part("older-messages").hidden = overview.before === null;
+  part("latest-messages").hidden = !listing.before && !listing.nick;
+  /** @param {number} seconds */
+  const left = (seconds) => (seconds <= 120 ? `${Math.ceil(seconds / 60)} min` : duration(Math.ceil(seconds / 60) * 60));
+  showMutes(overview.mutes.map(({ seconds, ...mute }) => ({ ...mute, left: left(seconds) })));
+  showMessages({ room: overview.room, messages: overview.messages, ifEmpty: "None." }, isAsked || isBack);
+}
+
+/**
+ * @param {boolean} isAsked
+ * @returns {Promise<void>}
+ */
+async function load(isAsked) {
+  const asked = path();
+  const reply = await request(asked);
+  if (asked === path()) show(reply, isAsked);
+}
+
+/**
+ * @param {string} nick
+ * @param {number | null} before
+ * @returns {Promise<void>}
+ */
+function list(nick, before) {
+  listing.nick = nick;
+  listing.before = before;
+  showMessages({ room: "", messages: [], ifEmpty: "Loading…" }, true);
+  return load(true);
+}
+
+/** @returns {Promise<unknown>} */
+async function toggleJoining() {
+  const open = !shown?.joining_is_open;
+  return shown && act({ action: "joining", open }, () => `Joining is ${open ? "open" : "closed"}.`);
+}
+
+/** @returns {Promise<unknown>} */
+async function deleteRoom() {
+  const room = rooms.value;
+  const isSure = confirm(`Delete the room ${room} with all its messages?`);
+  return isSure && act({ action: "delete_room", room }, () => `The room ${room} is deleted.`);
 }
 
 /** @returns {void} */
 export function startHost() {
   part("host").hidden = false;
-  part("mute-visitor").addEventListener("click", () => mute(visitor.value));
-  part("free-visitor").addEventListener("click", () => free(visitor.value));
-  part("joining").addEventListener("click", () => act({ action: "joining", open: !joiningIsOpen }, joiningIsOpen ? "Joining is closed." : "Joining is open."));
-  rooms.addEventListener("change", async () => show(await request(path()), true));
+  /** @param {string} nick */
+  const free = (nick) => act({ action: "free", nick }, () => `${nick} is signed out, and the nickname is free.`);
+  /** @type {Record<string, () => Promise<unknown>>} */
+  const controls = {
+    "mute-visitor": () => mute({ nick: visitor.value }),
+    "find-visitor": () => list(visitor.value.trim(), null),
+    "clear-visitor": () => clear({ nick: visitor.value }),
+    "free-visitor": () => free(visitor.value),
+    joining: toggleJoining,
+    "delete-room": deleteRoom,
+    "older-messages": () => list(listing.nick, shown?.before ?? null),
+    "latest-messages": () => list("", null),
+  };
+  for (const [id, action] of Object.entries(controls)) onceAClick(part(id), action);
+  rooms.addEventListener("change", () => list(listing.nick, null));
   poll(path, show);
 }

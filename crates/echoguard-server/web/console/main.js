@@ -1,4 +1,4 @@
-import { part } from "../shared/dom.js";
+import { find, part } from "../shared/dom.js";
 import { showActivity, showWarnings } from "./activity.js";
 import { startHost } from "./host.js";
 import { showReference } from "./reference.js";
@@ -7,7 +7,8 @@ import { startTrial } from "./trial.js";
 
 startTrial();
 showReference();
-poll(() => "/console/state", (reply) => {
+const search = find("flood-sender", HTMLInputElement);
+poll(() => `/console/state?sender=${encodeURIComponent(search.value.trim())}`, (reply) => {
   if (!reply.ok) return showWarnings([explain(reply)]);
   showActivity(reply.body);
   if (reply.body.viewers !== null && part("host").hidden) startHost();

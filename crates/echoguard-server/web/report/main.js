@@ -1,115 +1,127 @@
-// report.rs joins this to the modules that it imports, so each import stays on one line.
+// report.rs joins this to the modules that it imports.
 
 import { barChart, count, duration, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
 import { element, part } from "../shared/dom.js";
+import { showFloods } from "./floods.js";
+import { DAY_MS, data, hasDates, senderOf, stamp } from "./quotes.js";
 
-/**
- * @typedef {{line: number, time: number, nick: string, message: string}} Quote
- * @typedef {object} Summary
- * @property {number} messages
- * @property {number} refused
- * @property {Record<string, number>} by_rule
- * @property {Record<string, number>} shadow
- * @property {number} mutes_started
- * @property {number} senders_refused
- * @property {number} service_notices
- * @property {number} bad_rows
- * @property {number | null} first
- * @property {number | null} last
- * @property {{time: number, messages: number, refused: number} | null} busiest_minute
- * @property {(Quote & {refused: number})[]} top_senders
- * @property {(Quote & {refused: number})[]} top_texts
- * @property {{rule: string, shadow: boolean, refused: Quote, earlier: Quote}[]} examples
- * @typedef {{step_seconds: number, times: number[], allowed: number[], refused: number[], gap_seconds: number, gaps: number[], window_seconds: number}} Charts
- */
-
-/** @type {{title: string, summary: Summary, charts: Charts, policy: string}} */
-const { title, summary, charts, policy } = JSON.parse(part("data").textContent ?? "");
-const NOTHING = "Nothing was refused.";
-/** @type {Record<string, string>} */
-const MEANINGS = {
-  repeat: "the same text from the same sender",
-  similar: "one sender's variations on a text",
-  raid: "one text from many senders",
-  slow: "too many messages from one sender",
-  mute: "sent during a mute",
-};
+const { summary, charts } = data;
+const NOTHING = summary.messages ? "Nothing was refused." : "The log has no messages.";
+const inShadow = Object.values(summary.shadow).reduce((sum, number) => sum + number, 0);
+const isAllShadow = summary.refused === 0 && inShadow > 0;
 
 /**
  * @param {number} number
- * @param {number} [whole]
  * @returns {string}
  */
-function share(number, whole = summary.messages) {
-  return `${((100 * number) / Math.max(whole, 1)).toFixed(whole === summary.messages ? 2 : 0)}%`;
+function share(number) {
+  return `${((100 * number) / Math.max(summary.messages, 1)).toFixed(2)}%`;
 }
 
-/**
- * @param {number} time
- * @returns {string} Such as `2026-01-17 12:58:00`, in UTC.
- */
-function stamp(time) {
-  return new Date(time).toISOString().slice(0, 19).replace("T", " ");
+/** @returns {void} */
+function showHeading() {
+  const { first, last } = summary;
+  document.title = `${data.title} · echoguard replay`;
+  part("title").textContent = `What ${summary.policy} would do to ${data.title}`;
+  if (first === null || last === null) return;
+  const columns = summary.columns.map(([field, column]) => `${field} from “${column}”`).join(", ");
+  const zone = hasDates ? " UTC" : ", with no dates";
+  part("period").textContent = `${stamp(first)} to ${stamp(last)}${zone}. Read: ${columns}.`;
 }
 
 /** @returns {void} */
 function showTotals() {
-  const { first, last, busiest_minute: busiest } = summary;
-  document.title = `${title} · echoguard replay`;
-  part("title").textContent = `What the policy would do to ${title}`;
-  if (first !== null && last !== null) part("period").textContent = `${stamp(first).slice(0, 16)} to ${stamp(last).slice(0, 16)} UTC`;
-  part("figures").append(figures([
-    ["Messages", count(summary.messages), summary.service_notices ? `${count(summary.service_notices)} service notices skipped` : ""],
+  const { busiest_minute: busiest, against, service_notices: notices, mutes_started: mutes } = summary;
+  /** @type {[string, string, string][]} */
+  const tiles = [
+    ["Messages", count(summary.messages), notices ? `${count(notices)} service notices skipped` : ""],
     ["Refused", count(summary.refused), `${share(summary.refused)} of messages`],
-    ["Senders refused", count(summary.senders_refused), summary.mutes_started ? `mutes started: ${count(summary.mutes_started)}` : ""],
-    ["Busiest minute", count(busiest?.messages ?? 0), busiest ? `${stamp(busiest.time).slice(0, 16)}, ${count(busiest.refused)} refused` : ""],
-  ]));
-  if (summary.bad_rows) part("figures").append(element("p", { class: "warning" }, `${count(summary.bad_rows)} rows could not be read, and are left out.`));
+    ["Senders refused", count(summary.senders_refused), mutes ? `mutes started: ${count(mutes)}` : ""],
+  ];
+  if (inShadow) tiles.push(["In shadow", count(inShadow), "refusals that shadow rules would add"]);
+  if (against) {
+    tiles.push(["Newly refused", count(against.newly_refused), `against ${against.policy}`]);
+    tiles.push(["Newly allowed", count(against.newly_allowed), `against ${against.policy}`]);
+  }
+  if (busiest) {
+    const note = `${stamp(busiest.time).slice(0, -3)}, ${count(busiest.refused)} refused`;
+    tiles.push(["Busiest minute", count(busiest.messages), note]);
+  }
+  const step = summary.coarse_step_seconds;
+  const warnings = [
+    summary.messages === 0 && "The log has no messages.",
+    summary.bad_rows && `${count(summary.bad_rows)} rows could not be read, and are left out.`,
+    summary.bad_files && `${count(summary.bad_files)} files could not be read, and are left out.`,
+    step &&
+      `The times are in ${step === 60 ? "whole minutes" : `steps of ${duration(step)}`}. ` +
+        "Messages look closer together than they were, so short windows and slow refuse more " +
+        "here than they would live.",
+  ];
+  const notes = warnings.filter(Boolean).map((text) => element("p", { class: "warning" }, `${text}`));
+  part("figures").append(figures(tiles), ...notes);
+}
+
+/**
+ * @param {number} time
+ * @returns {string} As much of the time as tells the bars apart.
+ */
+function barLabel(time) {
+  const step = charts.step_seconds;
+  const span = (summary.last ?? 0) - (summary.first ?? 0);
+  if (!hasDates) return step < 60 ? stamp(time) : stamp(time).slice(0, -3);
+  const from = span > 300 * DAY_MS ? 0 : span > DAY_MS ? "2026-".length : "2026-01-17 ".length;
+  const to = step < 60 ? undefined : step < 86_400 ? -":00".length : "2026-01-17".length;
+  return stamp(time).slice(from, to);
 }
 
 /** @returns {void} */
 function showCharts() {
-  const { times, step_seconds: step, gaps } = charts;
-  const edges = gaps.map((_number, bin) => (bin + 1) * charts.gap_seconds);
-  const span = (summary.last ?? 0) - (summary.first ?? 0);
-  const hasSilences = times.some((time, place) => place > 0 && time - times[place - 1] > step * 1000);
-  const [from, to] = [span > 300 * 86_400_000 ? 0 : span > 86_400_000 ? 5 : 11, step < 60 ? 19 : step < 86_400 ? 16 : 10];
-  part("traffic-note").textContent = `Each bar is ${duration(step)}.${hasSilences ? " Stretches with no message are left out." : ""}`;
-  trafficChart(part("traffic"))(times.map((time) => stamp(time).slice(from, to)), charts.allowed, charts.refused);
+  const { times, step_seconds: step, gaps, window_seconds: own } = charts;
+  const hasSilences = times.some((time, place) => time - times[place - 1] > step * 1000);
+  const silences = hasSilences ? " Stretches with no message are left out." : "";
+  part("traffic-note").textContent = `Each bar is ${duration(step)}.${silences}`;
+  trafficChart(part("traffic"))(times.map(barLabel), charts.allowed, charts.refused);
 
-  /** @param {boolean} inside */
-  const side = (inside) => gaps.map((number, bin) => (edges[bin] <= charts.window_seconds === inside ? number : null));
-  const draw = barChart(part("gaps"), "Up to", [{ label: `Within the ${duration(charts.window_seconds)} window`, colour: "--refused" }, { label: "Later", colour: "--allowed" }], 260);
+  const edges = gaps.map((_number, bin) => (bin + 1) * charts.gap_seconds);
+  /** @param {boolean} isInside */
+  const side = (isInside) => gaps.map((number, bin) => (edges[bin] <= own === isInside ? number : null));
+  const draw = barChart(part("gaps"), "Up to", [{ label: `Within the ${duration(own)} window`, colour: "--refused" }, { label: "Later", colour: "--allowed" }], { height: 260 });
   draw(edges.map((edge) => (edge < 1000 ? `${edge} s` : duration(edge))), side(true), side(false));
 
-  const windows = [0, 2, 5, 11, 29].map((bin) => edges[bin]).map((seconds) => {
-    const covered = gaps.reduce((sum, number, bin) => sum + (edges[bin] <= seconds ? number : 0), 0);
-    return [duration(seconds) + (seconds === charts.window_seconds ? " (this policy)" : ""), covered, share(covered)];
-  });
-  part("windows").append(table(["Window", "Repeats", "Of all messages"], windows, ""));
+  const windows = charts.windows.map(([seconds, refused]) => [duration(seconds) + (seconds === own ? " (this policy)" : ""), refused, share(refused)]);
+  part("windows").append(table(["Window", "Refused", "Of all messages"], windows, ""));
 }
 
 /** @returns {void} */
-function showRefusals() {
+function showRules() {
   /** @type {(counts: Record<string, number>, shadow: boolean) => (Node | string | number)[][]} */
-  const byRule = (counts, shadow) => Object.entries(counts).sort((a, b) => b[1] - a[1]).map(([rule, number]) => [ruleTag(rule, shadow), said(MEANINGS[rule]), number, share(number)]);
-  part("rules").append(table(["Rule", "Stops", "Refused", "Of all"], [...byRule(summary.by_rule, false), ...byRule(summary.shadow, true)], NOTHING));
-
-  /** @param {string} text */
-  const opening = (text) => said([...text].length > 70 ? `${[...text].slice(0, 70).join("")}…` : text);
-  part("texts").append(table(["Refused", "Text"], summary.top_texts.map((top) => [top.refused, opening(top.message)]), NOTHING));
-  const senders = summary.top_senders.map((top) => [top.refused, said(top.nick, "name"), opening(top.message)]);
-  part("senders").append(table(["Refused", "Sender", "First refusal"], senders, NOTHING));
-  const ofThese = summary.top_senders.reduce((sum, top) => sum + top.refused, 0);
-  if (ofThese) part("senders-note").textContent = `${share(ofThese, summary.refused)} of all refusals are theirs.`;
-
-  /** @param {Quote} quote */
-  const quoted = (quote) => element("span", { class: "said" }, element("small", { class: "quiet" }, element("bdi", {}, quote.nick), `, line ${count(quote.line)}`), said(quote.message));
-  const pairs = summary.examples.map(({ rule, shadow, earlier, refused }) => [ruleTag(rule, shadow), quoted(earlier), `${duration((refused.time - earlier.time) / 1000)} later`, quoted(refused)]);
-  part("examples").append(table(["Rule", "Earlier", "Gap", "Refused"], pairs, NOTHING));
+  const byRule = (counts, shadow) => Object.entries(counts).sort((a, b) => b[1] - a[1]).map(([rule, number]) => [ruleTag(rule, shadow), said(data.meanings[rule]), number, share(number)]);
+  const rows = [...byRule(summary.by_rule, false), ...byRule(summary.shadow, true)];
+  part("rules").append(table(["Rule", "Stops", "Refused", "Of all"], rows, NOTHING));
 }
 
+/** @returns {void} */
+function showMostRefused() {
+  const heading = isAllShadow ? "In shadow" : "Refused";
+  const texts = summary.top_texts.map((top) => [top.refused, said(top.exempt)]);
+  const noTexts = summary.top_senders.length ? "None was refused for its text." : NOTHING;
+  part("texts").append(table([heading, "Text"], texts, noTexts));
+  const senders = summary.top_senders.map((top) => [top.refused, said(senderOf(top), "name"), said(top.message)]);
+  part("senders").append(table([heading, "Sender", "First refusal"], senders, NOTHING));
+  const bots = summary.likely_bots;
+  if (!bots) return;
+  const reasons = bots.senders.map(({ nick, why }) => [said(nick, "name"), said(why)]);
+  part("bots").append(
+    element("h3", {}, "Likely bots, and the lines of policy that would exempt them"),
+    table(["Sender", "Why"], reasons, ""),
+    element("pre", {}, bots.exempt),
+  );
+}
+
+showHeading();
 showTotals();
 showCharts();
-showRefusals();
-part("policy").append(...policyTables(policy));
+showRules();
+showMostRefused();
+showFloods();
+part("policy").append(...policyTables(data.policy));

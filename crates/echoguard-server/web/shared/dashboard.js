@@ -16,7 +16,10 @@ export function count(number) {
  */
 export function duration(seconds) {
   if (seconds <= 120) return `${Math.round(seconds * 10) / 10} s`;
-  return seconds < 3600 ? `${Math.round(seconds / 6) / 10} min` : `${Math.round(seconds / 360) / 10} h`;
+  if (seconds < 3600) return `${Math.round(seconds / 6) / 10} min`;
+  if (seconds < 86_400) return `${Math.round(seconds / 360) / 10} h`;
+  const days = Math.round(seconds / 8640) / 10;
+  return days === 1 ? "1 day" : `${days} days`;
 }
 
 /**
@@ -36,7 +39,7 @@ export function said(text, kind = "") {
  * @returns {HTMLElement}
  */
 export function ruleTag(rule, shadow) {
-  return element("span", { class: shadow ? "rule shadow" : "rule" }, shadow ? `${rule}, on trial` : rule);
+  return element("span", { class: shadow ? "rule shadow" : "rule" }, shadow ? `${rule}, in shadow` : rule);
 }
 
 /**
@@ -80,10 +83,10 @@ export function table(headings, rows, ifEmpty) {
  * @param {HTMLElement} host
  * @param {string} axis What the labels are.
  * @param {{label: string, colour: "--allowed" | "--refused"}[]} series
- * @param {number} [height]
+ * @param {{height?: number, leastBars?: number}} [size] Fewer bars than that stand at the right.
  * @returns {(labels: string[], ...values: (number | null)[][]) => void} Draws new data.
  */
-export function barChart(host, axis, series, height = 220) {
+export function barChart(host, axis, series, { height = 220, leastBars = 0 } = {}) {
   /** @param {string} name */
   const colour = (name) => () => getComputedStyle(host).getPropertyValue(name);
   /** @type {string[]} */
@@ -95,7 +98,7 @@ export function barChart(host, axis, series, height = 220) {
       height,
       padding: [8, 24, 0, 0],
       cursor: { y: false, points: { show: false }, drag: { x: false } },
-      scales: { x: { time: false, range: () => [-0.5, names.length - 0.5] }, y: { range: (_plot, _least, most) => [0, Math.max(most * 1.05, 1)] } },
+      scales: { x: { time: false, range: () => [Math.min(names.length - leastBars, 0) - 0.5, names.length - 0.5] }, y: { range: (_plot, _least, most) => [0, Math.max(most * 1.05, 1)] } },
       axes: [
         { ...quiet, size: 28, grid: { show: false }, space: () => 7 * (names.at(-1)?.length ?? 0) + 8, values: (_plot, places) => places.map((place) => names[place] ?? "") },
         { ...quiet, size: 52, grid: { stroke: colour("--line"), width: 1 } },
@@ -119,9 +122,10 @@ export function barChart(host, axis, series, height = 220) {
 /**
  * Messages over time, with the refused share of each bar at its foot.
  * @param {HTMLElement} host
+ * @param {number} [leastBars]
  * @returns {(labels: string[], allowed: number[], refused: number[]) => void}
  */
-export function trafficChart(host) {
-  const draw = barChart(host, "Time", [{ label: "All messages", colour: "--allowed" }, { label: "Refused", colour: "--refused" }]);
+export function trafficChart(host, leastBars = 0) {
+  const draw = barChart(host, "Time", [{ label: "All messages", colour: "--allowed" }, { label: "Refused", colour: "--refused" }], { leastBars });
   return (labels, allowed, refused) => draw(labels, allowed.map((number, place) => number + refused[place]), refused);
 }

@@ -60,7 +60,9 @@ export function pause(ms) {
  * @returns {Promise<Reply>}
  */
 export async function request(path, body) {
-  const post = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  // By the second, the API knows its own console behind any proxy.
+  const headers = { "content-type": "application/json", "x-requested-with": "echoguard" };
+  const post = body && { method: "POST", headers, body: JSON.stringify(body) };
   try {
     // From the origin, since the page's own address may carry a login, which fetch refuses.
     const response = await fetch(location.origin + path, { ...post, signal: AbortSignal.timeout(10_000) });

@@ -22,72 +22,101 @@ local function head()
   return last and seq_of(last) or 0
 end
 
-local function add_event(nick, message, deletes)
+-- The places of the values among an event's fields. Format 1 ends after `deletes`.
+local TIME, NICK, MESSAGE, DELETES, RECEIPT, SENDER = 2, 4, 6, 8, 10, 12
+-- How far back a retry is looked for, if its receipt's own key was never written.
+local RECENT = 50
+
+local function add_event(nick, message, deletes, receipt, sender)
   local seq = head() + 1
-  call('XADD', key, whole(seq), 'time', whole(now()), 'nick', nick, 'message', message, 'deletes', deletes)
+  call(
+    'XADD', key, whole(seq), 'time', whole(now()), 'nick', nick, 'message', message,
+    'deletes', deletes, 'receipt', receipt, 'sender', sender
+  )
   return seq
 end
 
-function steps.take_seat(token, nick, own_token, idle)
-  local held = call('HGET', key, 'token')
-  if held and held ~= own_token and held ~= token then return 0 end
-  call('HSET', key, 'token', token, 'nick', nick)
+local function is_held_under(token)
+  local held, vacant = unpack(call('HMGET', key, 'token', 'vacant'))
+  return held and not vacant and (token == nil or token == held)
+end
+
+function steps.take_seat(token, nick, sender, code, own_token, idle)
+  if is_held_under(nil) and not is_held_under(own_token) and not is_held_under(token) then
+    return 0
+  end
+  call('HSET', key, 'token', token, 'nick', nick, 'sender', sender, 'code', code)
+  call('HDEL', key, 'vacant')
   return call('PEXPIRE', key, idle)
 end
 
 function steps.visit(token, idle)
-  if call('HGET', key, 'token') ~= token then return false end
+  if not is_held_under(token) then return {} end
   call('PEXPIRE', key, idle)
-  return call('HGET', key, 'nick')
+  return call('HGETALL', key)
 end
 
-function steps.free_seat(token)
-  if token and call('HGET', key, 'token') ~= token then return 0 end
+function steps.vacate_seat(token)
+  if not is_held_under(token) then return 0 end
+  return call('HSET', key, 'vacant', '1')
+end
+
+function steps.remove_seat(token)
+  if call('HGET', key, 'token') ~= token then return 0 end
   return call('DEL', key)
 end
 
--- Returns whether the room has a place, and the idle room that made way for it.
-function steps.place_room(room, most, idle)
-  local idlest = false
-  if not call('ZSCORE', key, room) and call('ZCARD', key) >= tonumber(most) then
-    idlest = call('ZRANGEBYSCORE', key, '-inf', whole(now() - idle), 'LIMIT', 0, 1)[1]
-    if not idlest then return { 0, false } end
-  end
+-- Returns whether the room has a place among those of the site.
+function steps.place_room(room, most)
+  if not call('ZSCORE', key, room) and call('ZCARD', key) >= tonumber(most) then return 0 end
   call('ZADD', key, whole(now()), room)
-  if idlest then call('ZREM', key, idlest) end
-  return { 1, idlest }
+  return 1
 end
 
-function steps.append(nick, message, keep, known_for)
-  local earlier = call('GET', KEYS[2])
-  if earlier then return tonumber(earlier) end
-  local seq = add_event(nick, message, 0)
-  call('SET', KEYS[2], whole(seq), 'PX', known_for)
+function steps.find_recent(receipt)
+  for _, entry in ipairs(call('XREVRANGE', key, '+', '-', 'COUNT', RECENT)) do
+    if entry[2][RECEIPT] == receipt then return seq_of(entry) end
+  end
+  return false
+end
+
+function steps.append(nick, message, receipt, sender, keep)
+  local earlier = steps.find_recent(receipt)
+  if earlier then return earlier end
+  local seq = add_event(nick, message, 0, receipt, sender)
   call('XTRIM', key, 'MINID', whole(math.max(seq - keep + 1, 0)))
   return seq
 end
 
-function steps.delete(seq)
-  local entry = call('XRANGE', key, seq, seq)[1]
-  if not entry or entry[2][8] ~= '0' then return 0 end
-  add_event('', '', seq)
-  return call('XDEL', key, seq)
+function steps.delete(...)
+  local deleted = 0
+  for _, seq in ipairs({ ... }) do
+    local entry = call('XRANGE', key, seq, seq)[1]
+    if entry and entry[2][DELETES] == '0' then
+      add_event('', '', seq, '', '')
+      deleted = deleted + call('XDEL', key, seq)
+    end
+  end
+  return deleted
 end
 
 function steps.page(command, from, to, limit)
   local events = {}
   for i, entry in ipairs(call(command, key, from, to, 'COUNT', limit)) do
     local fields = entry[2]
-    events[i] = { seq_of(entry), fields[2], fields[4], fields[6], fields[8] }
+    events[i] = {
+      seq_of(entry), fields[TIME], fields[NICK], fields[MESSAGE], fields[DELETES],
+      fields[RECEIPT] or '', fields[SENDER] or false,
+    }
   end
   return { head(), events }
 end
 
 -- Tries each kind of value, so that a missing permission shows at start-up.
 function steps.probe()
-  steps.take_seat('', '', '', 1000)
+  steps.take_seat('', '', '', '', '', 1000)
   call('DEL', key)
-  add_event('', '', 0)
+  add_event('', '', 0, '', '')
   return call('DEL', key)
 end
 

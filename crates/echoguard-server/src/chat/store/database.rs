@@ -2,14 +2,16 @@
 
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{anyhow, ensure};
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::{mpsc, oneshot};
 
-const FORMAT: i32 = 1;
+/// Each leads to the next format.
+const SCHEMAS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const FORMAT: i32 = SCHEMAS.len() as i32;
 const MOST_IN_A_TRANSACTION: usize = 256;
 
 /// Runs in a transaction, and returns what tells its caller once that has ended.
@@ -20,6 +22,7 @@ type Queue = mpsc::Sender<(Job, oneshot::Sender<String>)>;
 pub struct Database {
     reads: Queue,
     writes: Queue,
+    path: PathBuf,
 }
 
 impl Database {
@@ -36,16 +39,24 @@ impl Database {
             format <= FORMAT,
             "it has format version {format}, from a newer release of echoguard"
         );
-        writer.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST")?;
-        if format == 0 {
+        // Deleted text is overwritten, not just unlinked.
+        writer.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+             PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+        )?;
+        if format < FORMAT {
+            let steps = SCHEMAS[format.max(0) as usize..].concat();
             writer.execute_batch(&format!(
-                "BEGIN; {} PRAGMA user_version = {FORMAT}; COMMIT",
-                include_str!("schema.sql")
+                "BEGIN; {steps} PRAGMA user_version = {FORMAT}; COMMIT"
             ))?;
+            // Format 1 left deleted text in free pages.
+            writer.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
         }
         Ok(Self {
-            reads: start(Connection::open(path)?),
-            writes: start(writer),
+            reads: start(Connection::open(path)?, TransactionBehavior::Deferred),
+            // Only a transaction that asks for the write lock at its start waits for another process.
+            writes: start(writer, TransactionBehavior::Immediate),
+            path: path.into(),
         })
     }
 
@@ -62,6 +73,16 @@ impl Database {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> anyhow::Result<T> {
         submit(&self.writes, work).await
+    }
+
+    /// Empties the write-ahead log, which would hold deleted text until it is overwritten.
+    pub async fn scrub(&self) -> anyhow::Result<()> {
+        let path = self.path.clone();
+        let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
+        Ok(
+            tokio::task::spawn_blocking(move || Connection::open(path)?.execute_batch(checkpoint))
+                .await??,
+        )
     }
 }
 
@@ -80,20 +101,22 @@ async fn submit<T: Send + 'static>(
     }
 }
 
-fn start(mut connection: Connection) -> Queue {
+fn start(mut connection: Connection, behaviour: TransactionBehavior) -> Queue {
     let (queue, mut waiting): (Queue, _) = mpsc::channel(4096);
     connection.set_prepared_statement_cache_capacity(32);
     thread::spawn(move || {
         let mut batch = Vec::new();
         while waiting.blocking_recv_many(&mut batch, MOST_IN_A_TRANSACTION) > 0 {
             let (jobs, callers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-            let replies = connection.transaction().and_then(|transaction| {
-                let replies: Vec<_> = jobs
-                    .into_iter()
-                    .map(|job| job(&transaction))
-                    .collect::<Result<_, _>>()?;
-                transaction.commit().map(|()| replies)
-            });
+            let replies = connection
+                .transaction_with_behavior(behaviour)
+                .and_then(|transaction| {
+                    let replies: Vec<_> = jobs
+                        .into_iter()
+                        .map(|job| job(&transaction))
+                        .collect::<Result<_, _>>()?;
+                    transaction.commit().map(|()| replies)
+                });
             match replies {
                 Ok(replies) => replies.into_iter().for_each(|reply| reply()),
                 Err(error) => callers

@@ -13,11 +13,13 @@ use std::time::Duration;
 use echoguard::redis::Link;
 use serde::Serialize;
 
+use super::visitors::Visitor;
+
 /// After this long without a visit a nickname is free, and a room may make way for a new one.
-const IDLE_MS: i64 = 30 * 24 * 3600 * 1000;
+pub const IDLE_MS: i64 = 30 * 24 * 3600 * 1000;
 
 /// A page of history ends with the message that takes it past this.
-const PAGE_BYTES: usize = 256 * 1024;
+const PAGE_BYTES: usize = 64 * 1024;
 
 #[derive(Clone)]
 pub struct Login {
@@ -25,10 +27,22 @@ pub struct Login {
     pub token_hash: String,
 }
 
+/// `sender` and `code` are `None` in a seat of format 1.
+#[derive(Clone)]
+pub struct Seat {
+    pub nick: String,
+    pub token_hash: String,
+    pub sender: Option<String>,
+    /// The digest of the join code that was given.
+    pub code: Option<String>,
+    /// Its holder has left, and anyone may take it.
+    pub is_vacant: bool,
+}
+
 #[derive(Clone)]
 pub struct Post {
     pub room: String,
-    pub nick: String,
+    pub visitor: Visitor,
     pub text: String,
     /// The same for every retry of the post.
     pub receipt: String,
@@ -37,11 +51,27 @@ pub struct Post {
 
 #[derive(Clone, PartialEq, Serialize)]
 pub struct ChatMessage {
-    seq: u64,
-    nick: String,
-    message: String,
+    pub seq: u64,
+    pub nick: String,
+    pub message: String,
     /// Unix milliseconds.
-    time: i64,
+    pub time: i64,
+    #[serde(skip)]
+    pub receipt: String,
+    #[serde(skip)]
+    sender: Option<String>,
+}
+
+impl ChatMessage {
+    pub fn visitor(&self) -> Visitor {
+        Visitor::new(self.nick.clone(), self.sender.clone())
+    }
+
+    /// About what it takes as JSON, in which a control character is six bytes.
+    fn encoded_bytes(&self) -> usize {
+        let controls = self.message.bytes().filter(|&byte| byte < b' ').count();
+        64 + self.nick.len() + self.message.len() + 5 * controls
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,18 +80,32 @@ pub enum Event {
     Deletion { seq: u64, of: u64 },
 }
 
+/// An event as both stores keep it, in the order that `Event::new` names.
+type Columns = (i64, i64, String, String, i64, String, Option<String>);
+
 impl Event {
-    /// From the columns that both stores keep.
-    fn new(seq: u64, time: i64, nick: String, message: String, deletes: u64) -> Self {
-        if deletes == 0 {
-            Self::Message(ChatMessage {
+    fn new((seq, time, nick, message, deletes, receipt, sender): Columns) -> Self {
+        let seq = seq as u64;
+        if deletes != 0 {
+            return Self::Deletion {
                 seq,
-                nick,
-                message,
-                time,
-            })
-        } else {
-            Self::Deletion { seq, of: deletes }
+                of: deletes as u64,
+            };
+        }
+        Self::Message(ChatMessage {
+            seq,
+            nick,
+            message,
+            time,
+            receipt,
+            sender,
+        })
+    }
+
+    pub fn message(&self) -> Option<&ChatMessage> {
+        match self {
+            Self::Message(message) => Some(message),
+            Self::Deletion { .. } => None,
         }
     }
 
@@ -76,6 +120,20 @@ pub struct Page {
     /// The room's last event, at the moment that these were read.
     pub head: u64,
     pub events: Vec<Event>,
+}
+
+impl Page {
+    /// Ends the page with the message that takes it past a size. Returns whether any was dropped.
+    pub fn keep_within(&mut self, most_bytes: usize) -> bool {
+        let mut bytes = 0;
+        let last = self.events.iter().position(|event| {
+            bytes += event.message().map_or(0, ChatMessage::encoded_bytes);
+            bytes > most_bytes
+        });
+        let before = self.events.len();
+        self.events.truncate(last.map_or(before, |last| last + 1));
+        self.events.len() < before
+    }
 }
 
 #[derive(Serialize)]
@@ -114,20 +172,26 @@ impl Store {
     }
 
     on_either! {
-        /// Takes a seat that is free, or is held under `own_token`.
-        take_seat(login: Login, nick: String, own_token: String) -> bool;
-        /// The login's nickname, if it is still good. A visit keeps it from going idle.
-        visit(login: Login) -> Option<String>;
-        holder(seat: String) -> Option<String>;
-        /// Frees a seat; with a token's hash, only if it is held under that.
-        free_seat(seat: String, token_hash: Option<String>) -> bool;
-        joining_is_closed() -> bool;
-        close_joining(closed: bool) -> ();
-        rooms() -> Vec<String>;
+        /// Takes a seat that is free, vacant, or held under its own or under `own_token`.
+        take_seat(name: String, seat: Seat, own_token: String) -> bool;
+        /// The seat that the login holds, if it still does. A visit keeps it from going idle.
+        visit(login: Login) -> Option<Seat>;
+        seat(name: String) -> Option<Seat>;
+        /// The latest nickname of a sender.
+        nick_of(sender: String) -> Option<String>;
+        /// With a token's hash, only if the seat is held under that. Returns whether it was held.
+        vacate_seat(name: String, token_hash: Option<String>) -> bool;
+        remove_seat(login: Login) -> ();
+        flag(name: &'static str) -> Option<String>;
+        set_flag(name: &'static str, value: Option<String>) -> ();
+        /// Each with the time of its last post.
+        rooms() -> Vec<(String, i64)>;
+        delete_room(room: &str) -> bool;
         find_receipt(room: &str, receipt: &str) -> Option<u64>;
-        /// Stores a post once, however often it is given. `None` if it would start a room too many.
+        /// Stores a post once, however often it is given. `None` if it would open a room too many.
         append(post: Post, max_rooms: u32, keep: u32) -> Option<u64>;
-        delete(room: &str, seq: u64) -> bool;
+        /// Returns how many of these messages were there.
+        delete(room: &str, seqs: Vec<u64>) -> usize;
         /// Oldest first.
         events_after(room: &str, seq: u64, limit: u32) -> Page;
         /// Newest first.
@@ -144,32 +208,22 @@ impl Store {
         before: Option<u64>,
         limit: u32,
     ) -> anyhow::Result<History> {
-        let Page { head, mut events } = self
-            .events_before(room, before.unwrap_or(u64::MAX).min(i64::MAX as u64), limit)
+        let mut page = self
+            .events_before(room, before.unwrap_or(u64::MAX), limit)
             .await?;
-        let mut bytes = 0;
-        let heavy = events.iter().position(|event| {
-            bytes += if let Event::Message(it) = event {
-                it.message.len()
-            } else {
-                0
-            };
-            bytes > PAGE_BYTES
-        });
-        let limit = heavy.map_or(limit as usize, |place| place + 1);
-        events.truncate(limit);
-        let before = events
-            .last()
-            .map(Event::seq)
-            .filter(|&seq| seq > 1 && events.len() == limit);
-        let messages = events.into_iter().rev().filter_map(|event| match event {
-            Event::Message(message) => Some(message),
-            Event::Deletion { .. } => None,
-        });
+        let is_full = page.events.len() == limit as usize;
+        let may_have_more = page.keep_within(PAGE_BYTES) || is_full;
+        let oldest = page.events.last().map(Event::seq);
         Ok(History {
-            messages: messages.collect(),
-            last: head,
-            before,
+            messages: page
+                .events
+                .iter()
+                .rev()
+                .filter_map(Event::message)
+                .cloned()
+                .collect(),
+            last: page.head,
+            before: oldest.filter(|&seq| seq > 1 && may_have_more),
         })
     }
 }

@@ -10,9 +10,11 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::NOT_UTF8;
-use super::collector::{Collector, Row};
+use super::collector::{Collector, NOT_UTF8};
 use super::columns::{Field, Use};
+use super::platforms;
+use super::row::Row;
+use crate::surrogates;
 
 /// The keys under which exporters keep their messages.
 const LISTS: [&str; 9] = [
@@ -48,20 +50,51 @@ fn each_entry<'a>(object: &'a str, each: impl FnMut(&str, &'a str)) -> serde_jso
     parser.end()
 }
 
-/// The list of messages, if this object is a wrapping and not a message itself.
-fn list_in(object: &str) -> serde_json::Result<Option<&str>> {
-    let (mut list, mut has_text) = (None, false);
+/// An object that holds messages, or more such objects, and is no message itself.
+#[derive(Default)]
+struct Wrapping<'a> {
+    /// Each list or object under one of the usual keys, and whether its items may be wrappings.
+    contents: Vec<(&'a str, bool)>,
+    /// The name and the id of the room that it stands for.
+    room: [Option<Cow<'a, str>>; 2],
+    is_discord: bool,
+}
+
+fn wrapping(object: &str) -> serde_json::Result<Option<Wrapping<'_>>> {
+    let mut wrapping = Wrapping::default();
+    let mut has_text = false;
+    let mut channel = None;
     each_entry(object, |key, value| {
         has_text |= matches!(key, "message" | "text" | "content" | "msg") && value.starts_with('"');
-        if LISTS.contains(&key) && value.starts_with('[') {
-            list = list.or(Some(value));
+        let holds_chats = matches!(key, "chats" | "left_chats" | "list");
+        let is_first_list =
+            LISTS.contains(&key) && value.starts_with('[') && wrapping.contents.is_empty();
+        if is_first_list || (holds_chats && value.starts_with('{')) {
+            wrapping.contents.push((value, holds_chats));
+        }
+        match key {
+            "guild" => wrapping.is_discord = true,
+            "channel" => channel = Some(value),
+            _ => wrapping.note_room(key, value),
         }
     })?;
-    Ok(list.filter(|_| !has_text))
+    if let Some(channel) = channel {
+        let _ = each_entry(channel, |key, value| wrapping.note_room(key, value));
+    }
+    Ok((!has_text && !wrapping.contents.is_empty()).then_some(wrapping))
+}
+
+impl<'a> Wrapping<'a> {
+    fn note_room(&mut self, key: &str, value: &'a str) {
+        let place = ["name", "id"].iter().position(|part| *part == key);
+        if let Some(place) = place.filter(|_| !value.starts_with(['{', '[', 'n'])) {
+            self.room[place] = scalar(value).ok();
+        }
+    }
 }
 
 pub fn is_lines(opening: &[&[u8]]) -> bool {
-    let is_message = |line: &&[u8]| matches!(list_in(&String::from_utf8_lossy(line)), Ok(None));
+    let is_message = |line: &&[u8]| matches!(wrapping(&String::from_utf8_lossy(line)), Ok(None));
     !opening[0].ends_with(b"[") && opening.iter().take(2).any(is_message)
 }
 
@@ -85,36 +118,75 @@ pub fn read_lines(mut input: impl BufRead, collector: &mut Collector<'_>) -> any
 }
 
 pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Result<()> {
-    let lines_in = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
     let text = str::from_utf8(bytes).map_err(|error| {
         anyhow!(
             "line {}: {NOT_UTF8}",
             1 + lines_in(&bytes[..error.valid_up_to()])
         )
     })?;
-    let (mut objects, mut line, mut counted) = (Objects::default(), 1, 0);
-    let mut add = |object: &str| {
-        let start = object.as_ptr().addr() - text.as_ptr().addr();
-        line += lines_in(&bytes[std::mem::replace(&mut counted, start)..start]);
-        objects.add(line, object, collector)
+    let mut document = Document {
+        text,
+        objects: Objects::default(),
+        line: 1,
+        counted: 0,
     };
+    collector.numbers_rows = true;
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let value = match value {
-            Ok(value) => value.get(),
+        match value {
+            Ok(value) => document.walk(value.get(), true, 0, collector)?,
             Err(error) => bail!("it is not valid JSON: {error}"),
-        };
-        match if value.starts_with('[') {
-            Some(value)
-        } else {
-            list_in(value).unwrap_or(None)
-        } {
-            Some(list) => serde_json::from_str::<Vec<&RawValue>>(list)?
-                .iter()
-                .try_for_each(|object| add(object.get()))?,
-            None => add(value)?,
         }
     }
     Ok(())
+}
+
+struct Document<'a> {
+    text: &'a str,
+    objects: Objects,
+    /// The line of the byte up to which lines have been counted.
+    line: u64,
+    counted: usize,
+}
+
+impl Document<'_> {
+    /// Takes a message, a list, or if `may_wrap` a wrapping.
+    fn walk(
+        &mut self,
+        value: &str,
+        may_wrap: bool,
+        depth: usize,
+        collector: &mut Collector<'_>,
+    ) -> anyhow::Result<()> {
+        let may_open = depth < 2 * MAX_DEPTH;
+        if may_open && value.starts_with('[') {
+            for item in serde_json::from_str::<Vec<&RawValue>>(value)? {
+                self.walk(item.get(), may_wrap && depth > 0, depth + 1, collector)?;
+            }
+            return Ok(());
+        }
+        if may_open
+            && may_wrap
+            && let Ok(Some(wrapping)) = wrapping(value)
+        {
+            if wrapping.is_discord {
+                collector.platform = platforms::Platform::Discord;
+            }
+            let [name, id] = wrapping.room;
+            collector.enter_room(name.as_deref(), id.as_deref());
+            for (content, may_wrap) in wrapping.contents {
+                self.walk(content, may_wrap, depth + 1, collector)?;
+            }
+            return Ok(());
+        }
+        let start = value.as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += lines_in(&self.text.as_bytes()[self.counted..start]);
+        self.counted = start;
+        self.objects.add(self.line, value, collector)
+    }
+}
+
+fn lines_in(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
 /// Reads objects as rows whose columns are dotted paths.
@@ -138,7 +210,7 @@ impl Objects {
         let mut row = Row::default();
         self.expected = 0;
         match self.fill(&mut row, object, 1, collector) {
-            Ok(()) => collector.add(line, &row),
+            Ok(()) => collector.add(line, row),
             Err(_) if !object.starts_with('{') => collector.reject(line, "it is not a JSON object"),
             Err(error) => collector.reject(
                 line,
@@ -182,14 +254,13 @@ impl Objects {
 
     fn place(&mut self, collector: &mut Collector<'_>) -> Option<usize> {
         if !self.places.contains_key(&self.path) {
-            let uses = collector.columns.uses(&self.path);
+            let uses = collector.columns.uses(&self.path, self.uses.len());
             // Keys that are data, such as ids, would fill the memory.
             if uses.is_empty() && self.uses.len() >= MAX_COLUMNS {
                 return None;
             }
             self.places.insert(self.path.clone(), self.uses.len());
-            self.uses.push(uses);
-            collector.names.push(self.path.clone());
+            self.uses.push(collector.add_column(self.path.clone()));
         }
         self.places.get(&self.path).copied()
     }
@@ -214,6 +285,13 @@ impl Objects {
                 b'[' if it.0 == Field::Text => row.offer(it, column, joined(value)?.into()),
                 // Exporters write `null` for a message with no text.
                 b'n' if it.0 == Field::Text => row.offer((it.0, usize::MAX), column, "".into()),
+                b'[' if Row::is_list(it.0) => {
+                    for item in serde_json::from_str::<Vec<serde_json::Value>>(value)? {
+                        let name = platforms::name_of_item(it.0, &item);
+                        name.into_iter()
+                            .for_each(|name| row.offer(it, column, name.into()));
+                    }
+                }
                 b'[' | b'n' => {}
                 _ => row.offer(it, column, scalar(value)?),
             }
@@ -230,7 +308,7 @@ fn scalar(value: &str) -> serde_json::Result<Cow<'_, str>> {
         .and_then(|rest| rest.strip_suffix('"'))
     {
         Some(text) if memchr::memchr(b'\\', text.as_bytes()).is_some() => {
-            serde_json::from_str::<String>(value).map(Into::into)
+            serde_json::from_str::<String>(&surrogates::mend(value)).map(Into::into)
         }
         text => Ok(text.unwrap_or(value).into()),
     }
@@ -238,7 +316,7 @@ fn scalar(value: &str) -> serde_json::Result<Cow<'_, str>> {
 
 /// Text with styled parts is a list of strings and of objects that have a `text`.
 fn joined(list: &str) -> serde_json::Result<String> {
-    let parts: Vec<serde_json::Value> = serde_json::from_str(list)?;
+    let parts: Vec<serde_json::Value> = serde_json::from_str(&surrogates::mend(list))?;
     Ok(parts
         .iter()
         .map(|part| part.get("text").unwrap_or(part))

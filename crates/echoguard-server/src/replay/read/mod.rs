@@ -1,93 +1,85 @@
-//! From a file, as an exporter or a spreadsheet saved it, to a log in time order.
+//! From files, as an exporter or a spreadsheet saved them, to one log in time order.
 
 mod collector;
 mod columns;
+mod file;
+mod files;
+mod format;
 mod json;
+mod lines;
+mod midnight;
+mod platforms;
+mod row;
+mod spreadsheet;
 mod table;
 mod time;
 mod written_time;
 
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
 
-use anyhow::ensure;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use anyhow::{Context, ensure};
+use indicatif::ProgressBar;
 
 use collector::Collector;
-pub use time::TimeFormat;
+pub use collector::Reading;
+use files::{Source, Sources};
+pub use format::Format;
 
-use super::log::Log;
-use super::options::Format;
-
-const NOT_UTF8: &str =
-    "it is not UTF-8; name the file's encoding with --encoding, such as gbk or windows-1252";
-
-/// How far into a file its format and its headings are looked for.
-const OPENING_LINES: usize = 12;
-
-#[derive(Default)]
-pub struct Reading {
-    pub log: Log,
-    pub service_notices: u64,
-    pub bad_rows: u64,
-    /// Which column gave each field of the first message.
-    pub columns: Vec<(&'static str, String)>,
+/// `complain` hears of each bad row, and of each file in a folder that is left out.
+pub fn read(
+    paths: &[PathBuf],
+    format: &Format,
+    progress: impl FnOnce(u64) -> ProgressBar,
+    complain: impl Fn(&str),
+) -> anyhow::Result<Reading> {
+    let Sources { files, names } = Sources::find(paths)?;
+    let sizes = files
+        .iter()
+        .filter_map(|source| source.path.metadata().ok());
+    let bar = progress(sizes.map(|file| file.len()).sum());
+    let mut reading = Reading::default();
+    reading.names = names;
+    let mut left_out = 0;
+    for source in &files {
+        let name = source.name();
+        let first = reading.log.len();
+        let mut about_row = |line, problem: &str| {
+            bar.suspend(|| complain(&format!("{name}: line {line}: {problem}")))
+        };
+        let collector = Collector::new(source, format, &mut reading, &mut about_row);
+        let read = open(source).and_then(|input| file::read(bar.wrap_read(input), collector));
+        match read.context(name.clone()) {
+            Err(error) if source.is_found => {
+                bar.suspend(|| complain(&format!("{error:#}")));
+                reading.log.truncate(first);
+                left_out += 1;
+            }
+            read => read?,
+        }
+    }
+    ensure!(left_out < files.len(), "none of the files can be read");
+    reading.bad_files = left_out;
+    reading.log.merge_files();
+    Ok(reading)
 }
 
-/// `complain` hears of each bad row, with its line.
-pub fn read(
-    input: impl Read,
-    format: &Format,
-    complain: &mut dyn FnMut(u64, &str),
-) -> anyhow::Result<Reading> {
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder
-        .encoding(format.encoding)
-        .bom_override(true)
-        .utf8_passthru(true)
-        .strip_bom(true);
-    let mut input = BufReader::with_capacity(1 << 16, decoder.build(input));
+/// Reads a log as the command does without flags, and returns how many messages it has.
+pub fn count_messages(log: &[u8]) -> anyhow::Result<usize> {
+    let mut reading = Reading::default();
+    let (source, format) = (Source::default(), Format::default());
+    file::read(
+        log,
+        Collector::new(&source, &format, &mut reading, &mut |_, _| {}),
+    )?;
+    Ok(reading.log.len())
+}
 
-    let (mut opening, mut lines) = (Vec::new(), Vec::new());
-    while lines.len() < OPENING_LINES {
-        let start = opening.len();
-        if input.read_until(b'\n', &mut opening)? == 0 {
-            break;
-        }
-        lines.extend((!opening[start..].trim_ascii().is_empty()).then_some(start..opening.len()));
-    }
-    let lines: Vec<_> = lines
-        .into_iter()
-        .map(|line| opening[line].trim_ascii())
-        .collect();
-    let mut collector = Collector::new(format, complain);
-    let Some(first) = lines.first() else {
-        return collector.finish();
-    };
-    ensure!(
-        !first.starts_with(b"PK\x03\x04"),
-        "it is a workbook or a zip archive; save it as CSV, or unpack it"
-    );
-    ensure!(
-        !first.starts_with(b"\x1f\x8b"),
-        "it is compressed; pipe it in: gunzip -c FILE | echoguard replay -"
-    );
-    ensure!(
-        !first.contains(&0),
-        "it is not UTF-8 text; save it as UTF-8 or, for UTF-16 without a byte order mark, add --encoding utf-16le"
-    );
-
-    if json::is_lines(&lines) {
-        json::read_lines(Cursor::new(opening).chain(input), &mut collector)?;
-    } else if json::is_document(first) {
-        input.read_to_end(&mut opening)?;
-        json::read_document(&opening, &mut collector)?;
+fn open(source: &Source) -> anyhow::Result<Box<dyn Read>> {
+    Ok(if source.is_stdin() {
+        Box::new(io::stdin())
     } else {
-        let dialect = table::Dialect::of(&opening, &collector.columns);
-        table::read(
-            opening[dialect.preamble_bytes..].chain(input),
-            dialect,
-            &mut collector,
-        )?;
-    }
-    collector.finish()
+        Box::new(File::open(&source.path)?)
+    })
 }

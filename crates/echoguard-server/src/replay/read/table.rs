@@ -4,9 +4,9 @@ use std::io::Read;
 
 use csv::{ByteRecord, Position, ReaderBuilder, StringRecord, Terminator};
 
-use super::collector::{Collector, Row};
+use super::collector::{Collector, NOT_UTF8};
 use super::columns::{Columns, Field, Use};
-use super::{NOT_UTF8, OPENING_LINES};
+use super::row::Row;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -15,6 +15,8 @@ pub struct Dialect {
     /// What stands above the headings, such as a title or Excel's `sep=;`.
     pub preamble_bytes: usize,
     preamble_lines: u64,
+    /// Whether the columns that are needed were found.
+    pub has_headings: bool,
 }
 
 impl Dialect {
@@ -30,11 +32,7 @@ impl Dialect {
             b'\n'
         };
         let (mut best, mut preamble_bytes) = (None, 0);
-        for (line, preamble_lines) in opening
-            .split_inclusive(|&byte| byte == line_end)
-            .zip(0..)
-            .take(OPENING_LINES)
-        {
+        for (line, preamble_lines) in opening.split_inclusive(|&byte| byte == line_end).zip(0..) {
             let text = String::from_utf8_lossy(line);
             for delimiter in *b",\t;|" {
                 let names: Vec<_> = text
@@ -46,15 +44,17 @@ impl Dialect {
                     line_end,
                     preamble_bytes,
                     preamble_lines,
+                    has_headings: columns.require(&names).is_ok(),
                 };
-                if columns.require(&names).is_ok() {
+                if dialect.has_headings {
                     return dialect;
                 }
                 // Failing that, the error should list the likeliest headings.
                 let merit = (
                     names
                         .iter()
-                        .filter(|name| !columns.uses(name).is_empty())
+                        .zip(0..)
+                        .filter(|(name, place)| !columns.uses(name, *place).is_empty())
                         .count(),
                     if preamble_lines == 0 { names.len() } else { 0 },
                 );
@@ -65,6 +65,20 @@ impl Dialect {
             preamble_bytes += line.len();
         }
         best.expect("the opening has a line").1
+    }
+
+    /// Whether the opening's first lines have one number of cells, and enough for a message.
+    pub fn fits(&self, opening: &[u8]) -> bool {
+        let mut builder = ReaderBuilder::new();
+        builder
+            .delimiter(self.delimiter)
+            .has_headers(false)
+            .flexible(true);
+        let rows = builder
+            .from_reader(&opening[self.preamble_bytes..])
+            .into_byte_records();
+        let widths: Vec<_> = rows.flatten().take(3).map(|row| row.len()).collect();
+        widths.iter().all(|&width| width >= 2 && width == widths[0])
     }
 }
 
@@ -118,28 +132,37 @@ pub fn read(
             })
         };
         let cells = || (0..record.len()).filter_map(cell);
-        if record.as_slice().trim_ascii().is_empty() {
-            // Not a row.
-        } else if collector.names.is_empty() {
-            collector.names = cells().map(Into::into).collect();
+        let mut is_row = !record.as_slice().trim_ascii().is_empty();
+        if is_row && collector.names.is_empty() {
+            // With numbered columns there may be no headings. Then the first line has a time.
+            is_row =
+                collector.columns.are_numbered() && cells().any(|it| collector.times.is_time(it));
+            for (cell, place) in cells().zip(0..) {
+                let name = if is_row {
+                    (place + 1).to_string()
+                } else {
+                    cell.into()
+                };
+                uses.extend(collector.add_column(name).into_iter().map(|it| (place, it)));
+            }
             collector.require_columns()?;
-            uses.extend(cells().enumerate().flat_map(|(place, name)| {
-                collector
-                    .columns
-                    .uses(name)
-                    .into_iter()
-                    .map(move |it| (place, it))
-            }));
+        }
+        if !is_row {
+            // A blank line, or the headings.
         } else if record.len() > collector.names.len()
             && cells()
                 .skip(collector.names.len())
                 .any(|cell| !cell.trim().is_empty())
         {
             let (found, expected) = (record.len(), collector.names.len());
-            collector.reject(line, &format!("it has {found} columns, not {expected}; a text that holds the delimiter needs quotes"))?;
+            let problem = format!(
+                "it has {found} columns, not {expected}; a text that holds the delimiter needs quotes"
+            );
+            collector.reject(line, &problem)?;
         } else if breaks > 0 && swallows_rows(&record, dialect, &uses, collector) {
             let problem = format!(
-                "a quote that is not closed swallows up to {breaks} more lines; if this file never quotes its cells, add --no-quotes"
+                "a quote that is not closed swallows up to {breaks} more lines; \
+                 if this file never quotes its cells, add --no-quotes"
             );
             collector.reject(line, &problem)?;
         } else {
@@ -158,7 +181,7 @@ pub fn read(
                     )
                 });
             }
-            collector.add(line, &row)?;
+            collector.add(line, row)?;
         }
         bytes = record.into_byte_record();
     }

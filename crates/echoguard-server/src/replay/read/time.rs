@@ -6,7 +6,8 @@ use anyhow::{bail, ensure};
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 
-use super::columns::{ROUNDED, is_rounded};
+use super::midnight;
+use super::spreadsheet::{ROUNDED, is_rounded};
 use super::written_time::{self, Written};
 use crate::excerpt::reveal;
 use crate::replay::log::Log;
@@ -41,7 +42,8 @@ impl FromStr for TimeFormat {
             _ if text.contains('%') => Self::Pattern(text.into()),
             _ => {
                 return Err(
-                    "expected day-first, month-first, s, ms, us, excel, elapsed, or a pattern such as '%d/%m/%Y %H:%M'",
+                    "expected day-first, month-first, s, ms, us, excel, elapsed, \
+                     or a pattern such as '%d/%m/%Y %H:%M'",
                 );
             }
         })
@@ -56,8 +58,11 @@ pub struct Times {
     samples: [Option<String>; 3],
     /// From each of these entries on, what reading its date month-first would add.
     shifts: Vec<(usize, i64)>,
-    /// Whether every time so far could be a spreadsheet's day, and whether one has that many decimals.
-    like_excel: (bool, bool),
+    /// Whether every time so far could be a spreadsheet's day, and whether one has decimals.
+    may_be_excel: bool,
+    has_decimals: bool,
+    /// Whether every time so far is a time of day with no date.
+    is_clock_only: bool,
     latest: Option<i64>,
 }
 
@@ -65,7 +70,8 @@ impl Times {
     pub fn new(format: Option<TimeFormat>) -> Self {
         Self {
             format,
-            like_excel: (true, false),
+            may_be_excel: true,
+            is_clock_only: true,
             ..Self::default()
         }
     }
@@ -94,17 +100,17 @@ impl Times {
         if shift != self.shifts.last().map_or(0, |&(_, shift)| shift) {
             self.shifts.push((index, shift));
         }
-        if self.like_excel.0 {
-            let decimals = text
-                .split_once(['.', ','])
-                .map_or(0, |(_, decimals)| decimals.len());
-            self.like_excel = (
-                (36_000_000..60_000_000).contains(&millis) && !text.contains(':'),
-                self.like_excel.1 || decimals > 4,
-            );
+        if self.may_be_excel {
+            self.may_be_excel = (36_000_000..60_000_000).contains(&millis) && !text.contains(':');
+            self.has_decimals |= text.contains(['.', ',']);
         }
+        self.is_clock_only = self.is_clock_only && text.contains(':') && millis < DAY_MS as i64;
         self.latest = Some(millis);
         Ok(millis)
+    }
+
+    pub fn is_time(&self, text: &str) -> bool {
+        self.parse(text.trim()).is_ok()
     }
 
     /// Whether a text is a time within a year or so of the latest one read, or else of `beside`.
@@ -121,7 +127,8 @@ impl Times {
 
     fn parse(&self, text: &str) -> Result<Written, &'static str> {
         const UNKNOWN: &str = "is in no known form; give its pattern with --time-format";
-        const SHORT: &str = "is ambiguous; add --time-format elapsed for minutes and seconds, or --time-format %H:%M";
+        const SHORT: &str = "is ambiguous; add --time-format elapsed for minutes and seconds, \
+            or --time-format %H:%M";
         const UNFIT: &str = "does not fit --time-format";
         match &self.format {
             Some(TimeFormat::Pattern(pattern)) => {
@@ -200,10 +207,14 @@ impl Times {
     }
 
     /// Puts the dates right now that the whole file is known, or says why it cannot.
-    pub fn settle(&self, log: &mut Log) -> anyhow::Result<()> {
+    pub fn settle(&self, log: &mut Log, first: usize) -> anyhow::Result<()> {
+        if self.is_clock_only && self.format != Some(TimeFormat::Elapsed) {
+            midnight::count_days(log, first);
+        }
         ensure!(
-            self.format.is_some() || self.like_excel != (true, true),
-            "the times look like a spreadsheet's days; add --time-format excel, or --time-format s if they are seconds"
+            self.format.is_some() || !(self.may_be_excel && self.has_decimals),
+            "the times look like a spreadsheet's days; add --time-format excel, \
+             or --time-format s if they are seconds"
         );
         const FLAG: &str = "--time-format day-first or --time-format month-first";
         match &self.samples {

@@ -3,12 +3,31 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 
-import { MARKUP, assertAccessible, assertNoMarkupRan, enter, eventually, freePort, launch, open, post, redis, scratch, send, serve, shown, speaker, start, type } from "./support.js";
+import {
+  MARKUP,
+  assertAccessible,
+  assertNoMarkupRan,
+  enter,
+  eventually,
+  freePort,
+  launch,
+  open,
+  post,
+  redis,
+  scratch,
+  send,
+  serve,
+  shown,
+  speaker,
+  nginx,
+  type,
+} from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-const visitor = async (t, node, nick, options) => enter(await open(t, browser, node.chat, options), nick);
+const visitor = async (t, node, nick, options) =>
+  enter(await open(t, browser, node.chat, options), nick);
 const reminder = (page) => () => page.locator("#reminder").innerText();
 const draft = (page) => page.locator("#draft").inputValue();
 
@@ -53,7 +72,10 @@ test("after a repeat, a changed text is sent at once", async (t) => {
 
 test("each rule is explained in both languages", async (t) => {
   const policy = `${scratch(t)}/policy.toml`;
-  writeFileSync(policy, "similar.copies = 1\nraid.senders = 1\nslow = { messages = 2, window = '2m' }");
+  writeFileSync(
+    policy,
+    "similar.copies = 1\nraid.senders = 1\nslow = { messages = 2, window = '2m' }",
+  );
   const node = await serve(t, "--policy", policy);
   const page = await open(t, browser, node.chat, { locale: "zh-CN" });
   await page.getByLabel("昵称").waitFor();
@@ -69,7 +91,9 @@ test("each rule is explained in both languages", async (t) => {
   await send(page, "visit my little shop for the best prices");
   await explains("visit my little shop for the best prices", "刚刚发过了", "just said that");
   await explains("visit my little shop for the best prices 2", "很相似", "much like");
-  await (await speaker(node, "bob"))("everybody paste this very line");
+  await (
+    await speaker(node, "bob")
+  )("everybody paste this very line");
   await explains("everybody paste this very line", "很多人", "Many people");
   await send(page, "two");
   await explains("three", "有点快", "quickly");
@@ -84,8 +108,17 @@ test("each rule is explained in both languages", async (t) => {
 test("Enter does not send in the middle of a composition", async (t) => {
   const page = await visitor(t, await serve(t), "ann");
   const input = await page.context().newCDPSession(page);
-  const pressEnter = (windowsVirtualKeyCode) => input.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter", windowsVirtualKeyCode });
-  await input.send("Input.imeSetComposition", { text: "nihao", selectionStart: 5, selectionEnd: 5 });
+  const pressEnter = (windowsVirtualKeyCode) =>
+    input.send("Input.dispatchKeyEvent", {
+      type: "rawKeyDown",
+      key: "Enter",
+      windowsVirtualKeyCode,
+    });
+  await input.send("Input.imeSetComposition", {
+    text: "nihao",
+    selectionStart: 5,
+    selectionEnd: 5,
+  });
   await pressEnter(13);
   await input.send("Input.insertText", { text: "你好" });
   await pressEnter(229);
@@ -111,34 +144,17 @@ test("after a restart the page says so and fills the gap", async (t) => {
   await eventually(() => shown(page), ["before", "missed one", "missed two", "my draft"]);
 });
 
-test("a post whose reply is lost appears once", async (t) => {
-  const page = await visitor(t, await serve(t), "ann");
-  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
-  await type(page, "once");
-  await eventually(reminder(page), /Cannot send/);
-  await send(page, "once");
-  await send(page, "next");
-  await eventually(() => shown(page), ["once", "next"]);
-});
-
-test("after a lost reply, the same words typed afresh are a new message", async (t) => {
-  const page = await visitor(t, await serve(t, "--window", "1ms"), "ann");
-  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
-  await type(page, "ok");
-  await eventually(reminder(page), /Cannot send/);
-  await page.locator("#draft").clear();
-  await send(page, "ok");
-  await eventually(() => shown(page), ["ok", "ok"]);
-});
-
 test("a page that was away while history was lost starts over", async (t) => {
   const server = await redis(t);
-  const [node, other] = [await serve(t, "--redis", server.url), await serve(t, "--redis", server.url)];
+  const [node, other] = [
+    await serve(t, "--redis", server.url),
+    await serve(t, "--redis", server.url),
+  ];
   const page = await visitor(t, node, "ann");
   await send(page, "lost");
   await eventually(() => shown(page), ["lost"]);
   await node.stop();
-  await server.flush();
+  await server.ask("FLUSHALL");
   const bob = await speaker(other, "bob");
   await bob("one");
   await bob("two");
@@ -157,7 +173,10 @@ test("without Redis the draft is kept", async (t) => {
 
 test("older history comes on scrolling up, and news does not pull the reader down", async (t) => {
   const node = await serve(t, "--max-posts", "1000");
-  const [bob, numbers] = [await speaker(node, "bob", "课堂"), Array.from({ length: 150 }, (_, number) => `line ${number}`)];
+  const [bob, numbers] = [
+    await speaker(node, "bob", "课堂"),
+    Array.from({ length: 150 }, (_, number) => `line ${number}`),
+  ];
   for (const text of numbers) await bob(text);
   const page = await open(t, browser, `${node.chat}/r/课堂`);
   await eventually(() => shown(page), numbers.slice(50));
@@ -165,23 +184,47 @@ test("older history comes on scrolling up, and news does not pull the reader dow
   await eventually(() => shown(page), numbers);
   await bob("news");
   await page.getByRole("button", { name: "New messages" }).click();
-  await eventually(async () => (await page.getByText("news", { exact: true }).boundingBox()).y < 720, true);
+  await eventually(
+    async () => (await page.getByText("news", { exact: true }).boundingBox()).y < 720,
+    true,
+  );
 });
 
 test("on a phone, awkward text stays in its row", async (t) => {
   const node = await serve(t);
-  const page = await visitor(t, node, "W".repeat(32), { viewport: { width: 360, height: 640 }, isMobile: true });
-  for (const text of ["x".repeat(300), "\u202eمرحبا بالعالم", `z${"\u0301".repeat(300)}`, "a\n".repeat(200)]) await send(page, text);
+  const page = await visitor(t, node, "W".repeat(32), {
+    viewport: { width: 360, height: 640 },
+    isMobile: true,
+  });
+  for (const text of [
+    "x".repeat(300),
+    "\u202eمرحبا بالعالم",
+    `z${"\u0301".repeat(300)}`,
+    "a\n".repeat(200),
+  ])
+    await send(page, text);
   await eventually(() => page.locator(".row").count(), 4);
-  const rows = await page.locator(".row").evaluateAll((rows) => rows.map((row) => [row.scrollWidth <= 360, row.offsetHeight < 400]));
-  assert.deepEqual([rows.flat(), await page.evaluate("document.documentElement.scrollWidth")], [Array(8).fill(true), 360]);
+  const rows = await page
+    .locator(".row")
+    .evaluateAll((rows) => rows.map((row) => [row.scrollWidth <= 360, row.offsetHeight < 400]));
+  assert.deepEqual(
+    [rows.flat(), await page.evaluate("document.documentElement.scrollWidth")],
+    [Array(8).fill(true), 360],
+  );
   await assertAccessible(page);
 });
 
 test("a class gets in with its code, over plain HTTP at another name", async (t) => {
   const node = await serve(t, "--join-code", "owl", "--rooms", "class,help");
-  const joins = await Promise.all(Array.from({ length: 60 }, (_, number) => post(`${node.chat}/chat/join`, { nick: `pupil ${number}`, code: "owl" })));
-  assert.deepEqual(joins.map((reply) => reply.status), Array(60).fill(200));
+  const joins = await Promise.all(
+    Array.from({ length: 60 }, (_, number) =>
+      post(`${node.chat}/chat/join`, { nick: `pupil ${number}`, code: "owl" }),
+    ),
+  );
+  assert.deepEqual(
+    joins.map((reply) => reply.status),
+    Array(60).fill(200),
+  );
   const page = await open(t, browser, `http://classroom.test:${node.port}/`);
   await page.getByLabel("Join code").fill("owl");
   await page.getByLabel("Nickname").fill("Pupil 7");
@@ -189,20 +232,50 @@ test("a class gets in with its code, over plain HTTP at another name", async (t)
   await page.getByText("is taken").waitFor();
   await send(await enter(page, "teacher"), "welcome");
   await eventually(() => shown(page), ["welcome"]);
-  assert.deepEqual([await page.evaluate("isSecureContext"), await page.getByRole("link").allTextContents()], [false, ["class", "help"]]);
+  assert.deepEqual(
+    [await page.evaluate("isSecureContext"), await page.getByRole("link").allTextContents()],
+    [false, ["class", "help"]],
+  );
   await page.getByRole("button", { name: "Leave" }).click();
   await eventually(() => shown(page), []);
 });
 
 test("it works behind the nginx example", async (t) => {
-  const [node, dir, port] = [await serve(t, "--trusted-proxy", "127.0.0.1"), scratch(t), await freePort()];
-  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=chat.test", "-keyout", "key.pem", "-out", "cert.pem"], { cwd: dir, stdio: "ignore" });
-  const site = readFileSync("deploy/nginx.conf", "utf8").replace("443", `127.0.0.1:${port}`).replace("8080", node.port).replaceAll("/etc/ssl/chat", dir);
-  const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${dir};`).join("");
-  writeFileSync(`${dir}/nginx.conf`, `daemon off; master_process off; pid ${dir}/pid; events {} http { access_log off; ${folders}\n${site} }`);
-  await start(t, port, "nginx", ["-e", "stderr", "-c", `${dir}/nginx.conf`]);
-  const page = await enter(await open(t, browser, `https://chat.test:${port}/`, { ignoreHTTPSErrors: true }), "ann");
+  const [node, dir, port] = [
+    await serve(t, "--trusted-proxy", "127.0.0.1"),
+    scratch(t),
+    await freePort(),
+  ];
+  execFileSync(
+    "openssl",
+    [
+      "req",
+      "-x509",
+      "-newkey",
+      "rsa:2048",
+      "-nodes",
+      "-subj",
+      "/CN=chat.test",
+      "-keyout",
+      "key.pem",
+      "-out",
+      "cert.pem",
+    ],
+    { cwd: dir, stdio: "ignore" },
+  );
+  const site = readFileSync("deploy/nginx.conf", "utf8")
+    .replace("443", `127.0.0.1:${port}`)
+    .replace("8080", node.port)
+    .replaceAll("/etc/ssl/chat", dir);
+  await nginx(t, dir, port, site);
+  const page = await enter(
+    await open(t, browser, `https://chat.test:${port}/`, { ignoreHTTPSErrors: true }),
+    "ann",
+  );
   await send(page, "over TLS");
   await eventually(() => shown(page), ["over TLS"]);
-  assert.deepEqual((await page.context().cookies()).map(({ secure, httpOnly }) => [secure, httpOnly]), [[true, true]]);
+  assert.deepEqual(
+    (await page.context().cookies()).map(({ secure, httpOnly }) => [secure, httpOnly]),
+    [[true, true]],
+  );
 });

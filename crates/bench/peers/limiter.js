@@ -9,18 +9,26 @@ import { RateLimiterRedis } from "rate-limiter-flexible";
 
 const [url, log, callers] = process.argv.slice(2);
 /** @type {{nick: string, message: string}[]} */
-const messages = readFileSync(log, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+const messages = readFileSync(log, "utf8")
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
 const storeClient = new Redis(url, { enableAutoPipelining: true });
 const limiter = new RateLimiterRedis({ storeClient, points: 1, duration: 120 });
 await storeClient.ping();
 
 let [next, allowed] = [0, 0];
 const start = performance.now();
-await Promise.all(Array.from({ length: Number(callers) }, async () => {
-  while (next < messages.length) {
-    const { nick, message } = messages[next++];
-    await limiter.consume(nick + createHash("md5").update(message).digest("hex")).then(() => allowed++, () => {});
-  }
-}));
+await Promise.all(
+  Array.from({ length: Number(callers) }, async () => {
+    while (next < messages.length) {
+      const { nick, message } = messages[next++];
+      await limiter.consume(nick + createHash("md5").update(message).digest("hex")).then(
+        () => allowed++,
+        () => {},
+      );
+    }
+  }),
+);
 console.log((performance.now() - start) / 1000, allowed);
 storeClient.disconnect();

@@ -1,14 +1,10 @@
 //! The policy that the command line names.
 
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
 use echoguard::policy::{Draft, parse_duration};
 use echoguard::{Match, Policy, Preset};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Policy")]
@@ -70,7 +66,7 @@ impl Flags {
 
     pub fn load(&self) -> anyhow::Result<Policy> {
         let mut draft = match &self.policy {
-            Some(path) => read(path).with_context(|| path.display().to_string())?,
+            Some(path) => Draft::from_file(path)?,
             None => Draft::default(),
         };
         self.preset.inspect(|&preset| draft.set_preset(preset));
@@ -80,12 +76,4 @@ impl Flags {
         policy.validate()?;
         Ok(policy)
     }
-}
-
-fn read(path: &Path) -> anyhow::Result<Draft> {
-    let decoded = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(File::open(path)?);
-    Ok(Draft::from_toml(&io::read_to_string(decoded)?)?)
 }

@@ -6,5 +6,6 @@ mod chat_storage;
 mod command_line;
 mod on_redis;
 mod replay;
+mod replay_decisions;
 mod service;
 mod support;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{error_line, program};
 
-fn replay(log: impl AsRef<[u8]>, flags: &[&str]) -> Output {
+pub fn replay(log: impl AsRef<[u8]>, flags: &[&str]) -> Output {
     let pipes = program()
         .args(["replay", "-"])
         .args(flags)
@@ -27,7 +27,7 @@ fn replay(log: impl AsRef<[u8]>, flags: &[&str]) -> Output {
 
 /// Each verdict's line and wait in seconds, in time order.
 #[track_caller]
-fn waits(log: impl AsRef<[u8]>, flags: &[&str]) -> Vec<(u64, u64)> {
+pub fn waits(log: impl AsRef<[u8]>, flags: &[&str]) -> Vec<(u64, u64)> {
     let output = replay(log, &[flags, &["--verdicts"]].concat());
     assert!(
         output.status.success() && output.stderr.is_empty(),

@@ -11,7 +11,9 @@ import { inEachLanguage, say } from "./words.js";
 const ROWS_KEPT = 500;
 const ROWS_KEPT_WHILE_READING = 5000;
 
-const [scroller, rows, older, newer, empty] = ["scroller", "log", "older", "newer", "empty"].map(part);
+const [scroller, rows, older, newer, empty] = ["scroller", "log", "older", "newer", "empty"].map(
+  part,
+);
 
 export class Log {
   #room;
@@ -30,7 +32,8 @@ export class Log {
     let top = 0;
     scroller.addEventListener("scroll", () => {
       // New rows can arrive between a scroll to the end and its event, so only going up lets go.
-      if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40) this.#following = true;
+      if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40)
+        this.#following = true;
       else if (scroller.scrollTop < top) this.#following = false;
       top = scroller.scrollTop;
       if (this.#following) newer.hidden = true;
@@ -48,7 +51,8 @@ export class Log {
   /** @param {string | null} nick */
   set me(nick) {
     this.#me = nick;
-    for (const row of rows.children) row.classList.toggle("mine", row.querySelector("bdi")?.textContent === nick);
+    for (const row of rows.children)
+      row.classList.toggle("mine", row.querySelector("bdi")?.textContent === nick);
   }
 
   /**

@@ -117,7 +117,9 @@ const chinese = {
   unreachable: "暂时连不上聊天室，请稍后再试。",
 };
 
-const chosen = /(?:^|; )language=(\w+)/.exec(document.cookie)?.[1] ?? navigator.languages.find((tag) => /^(en|zh)/.test(tag));
+const chosen =
+  /(?:^|; )language=(\w+)/.exec(document.cookie)?.[1] ??
+  navigator.languages.find((tag) => /^(en|zh)/.test(tag));
 /** @type {Record<Word, string>} */
 let words = chosen?.startsWith("zh") ? chinese : english;
 
@@ -149,7 +151,8 @@ export function wordFor(name, otherwise) {
  */
 export function sayDuration(seconds) {
   if (seconds <= 180) return say("seconds", seconds);
-  if (seconds < 3600) return `${say("minutes", Math.floor(seconds / 60))} ${say("seconds", seconds % 60)}`;
+  if (seconds < 3600)
+    return `${say("minutes", Math.floor(seconds / 60))} ${say("seconds", seconds % 60)}`;
   const minutes = Math.ceil(seconds / 60);
   return `${say("hours", Math.floor(minutes / 60))} ${say("minutes", minutes % 60)}`;
 }
@@ -179,7 +182,9 @@ export function switchLanguage() {
 inEachLanguage(() => {
   document.documentElement.lang = words.tag;
   for (const node of document.querySelectorAll("[data-text], [data-label]")) {
-    const { text, label, placeholder } = /** @type {Record<string, Word>} */ (/** @type {HTMLElement} */ (node).dataset);
+    const { text, label, placeholder } = /** @type {Record<string, Word>} */ (
+      /** @type {HTMLElement} */ (node).dataset
+    );
     if (text) node.textContent = say(text);
     if (label) node.setAttribute("aria-label", say(label));
     if (placeholder) node.setAttribute("placeholder", say(placeholder));

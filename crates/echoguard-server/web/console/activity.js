@@ -1,6 +1,14 @@
 // This node's figures, chart, floods and policy.
 
-import { count, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
+import {
+  count,
+  figures,
+  policyTables,
+  ruleTag,
+  said,
+  table,
+  trafficChart,
+} from "../shared/dashboard.js";
 import { element, part } from "../shared/dom.js";
 import { clock, view } from "./polling.js";
 
@@ -35,7 +43,9 @@ const points = [];
 let previous;
 
 /** @type {(warnings: string[]) => void} */
-export const showWarnings = view(part("warnings"), (warnings) => warnings.map((warning) => element("p", { class: "warning" }, warning)));
+export const showWarnings = view(part("warnings"), (warnings) =>
+  warnings.map((warning) => element("p", { class: "warning" }, warning)),
+);
 
 const showPolicy = view(part("policy"), policyTables);
 
@@ -45,7 +55,14 @@ const showFloods = view(part("refusals"), (floods) => {
     const way = flood.source === "chat" ? ["chat room"] : ["API", flood.space];
     const where = said([...way, flood.room].filter(Boolean).join(": "), "name quiet");
     const rule = ruleTag(flood.rule, flood.shadow);
-    return [clock(flood.last), rule, flood.refused, senders(flood.nicks), where, said(flood.excerpt)];
+    return [
+      clock(flood.last),
+      rule,
+      flood.refused,
+      senders(flood.nicks),
+      where,
+      said(flood.excerpt),
+    ];
   });
   return [table(["Latest", "Rule", "Count", "Senders", "Where", "Message"], rows, "None.")];
 });
@@ -87,5 +104,9 @@ export function showActivity(state) {
   points.push({ time: state.time, allowed: rate("allowed"), refused: rate("refused") });
   if (points.length > SECONDS_SHOWN) points.shift();
   previous = state;
-  drawTraffic(points.map((it) => clock(it.time)), points.map((it) => it.allowed), points.map((it) => it.refused));
+  drawTraffic(
+    points.map((it) => clock(it.time)),
+    points.map((it) => it.allowed),
+    points.map((it) => it.refused),
+  );
 }

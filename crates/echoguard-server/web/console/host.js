@@ -72,7 +72,12 @@ const showMutes = steadyView(part("mutes"), (mutes) => {
   const rows = mutes.map(({ nick, key, left, by_host: isByHost }) => {
     const name = nick ?? "A visitor who has left";
     const unmute = () => act({ action: "unmute", key }, () => `${name} is not muted any more.`);
-    return [said(name), isByHost ? "by a host" : "earned", left, actionButton("Unmute", unmute, true)];
+    return [
+      said(name),
+      isByHost ? "by a host" : "earned",
+      left,
+      actionButton("Unmute", unmute, true),
+    ];
   });
   return [table(["Visitor", "How", "Left", "Action"], rows, "Nobody.")];
 });
@@ -80,13 +85,19 @@ const showMutes = steadyView(part("mutes"), (mutes) => {
 /** @type {(data: {room: string, messages: Listed[], ifEmpty: string}, isAsked?: boolean) => void} */
 const showMessages = steadyView(part("host-messages"), ({ room, messages, ifEmpty }) => {
   const rows = messages.toReversed().map((post) => {
-    const remove = () => act({ action: "delete", room, seq: post.seq }, () => "The message is deleted.");
+    const remove = () =>
+      act({ action: "delete", room, seq: post.seq }, () => "The message is deleted.");
     const buttons = [
       actionButton("Delete", remove, true),
       actionButton("Mute", () => mute(post)),
       actionButton("Delete all", () => clear(post)),
     ];
-    return [clock(post.time), said(post.nick, "name"), said(post.message), element("span", {}, ...buttons)];
+    return [
+      clock(post.time),
+      said(post.nick, "name"),
+      said(post.message),
+      element("span", {}, ...buttons),
+    ];
   });
   return [table(["Time", "Visitor", "Message", "Actions"], rows, ifEmpty)];
 });
@@ -99,7 +110,10 @@ const showMessages = steadyView(part("host-messages"), ({ room, messages, ifEmpt
 function show({ ok, body }, isAsked = false) {
   if (!ok) {
     shown = null;
-    showMessages({ room: "", messages: [], ifEmpty: "The chat room's store does not answer." }, true);
+    showMessages(
+      { room: "", messages: [], ifEmpty: "The chat room's store does not answer." },
+      true,
+    );
     return part("older-messages").setAttribute("hidden", "");
   }
   const /** @type {Overview} */ overview = body;
@@ -113,9 +127,13 @@ function show({ ok, body }, isAsked = false) {
   part("older-messages").hidden = overview.before === null;
   part("latest-messages").hidden = !listing.before && !listing.nick;
   /** @param {number} seconds */
-  const left = (seconds) => (seconds <= 120 ? `${Math.ceil(seconds / 60)} min` : duration(Math.ceil(seconds / 60) * 60));
+  const left = (seconds) =>
+    seconds <= 120 ? `${Math.ceil(seconds / 60)} min` : duration(Math.ceil(seconds / 60) * 60);
   showMutes(overview.mutes.map(({ seconds, ...mute }) => ({ ...mute, left: left(seconds) })));
-  showMessages({ room: overview.room, messages: overview.messages, ifEmpty: "None." }, isAsked || isBack);
+  showMessages(
+    { room: overview.room, messages: overview.messages, ifEmpty: "None." },
+    isAsked || isBack,
+  );
 }
 
 /**
@@ -157,7 +175,8 @@ async function deleteRoom() {
 export function startHost() {
   part("host").hidden = false;
   /** @param {string} nick */
-  const free = (nick) => act({ action: "free", nick }, () => `${nick} is signed out, and the nickname is free.`);
+  const free = (nick) =>
+    act({ action: "free", nick }, () => `${nick} is signed out, and the nickname is free.`);
   /** @type {Record<string, () => Promise<unknown>>} */
   const controls = {
     "mute-visitor": () => mute({ nick: visitor.value }),

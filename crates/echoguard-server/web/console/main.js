@@ -8,8 +8,11 @@ import { startTrial } from "./trial.js";
 startTrial();
 showReference();
 const search = find("flood-sender", HTMLInputElement);
-poll(() => `/console/state?sender=${encodeURIComponent(search.value.trim())}`, (reply) => {
-  if (!reply.ok) return showWarnings([explain(reply)]);
-  showActivity(reply.body);
-  if (reply.body.viewers !== null && part("host").hidden) startHost();
-});
+poll(
+  () => `/console/state?sender=${encodeURIComponent(search.value.trim())}`,
+  (reply) => {
+    if (!reply.ok) return showWarnings([explain(reply)]);
+    showActivity(reply.body);
+    if (reply.body.viewers !== null && part("host").hidden) startHost();
+  },
+);

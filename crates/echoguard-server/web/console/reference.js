@@ -19,21 +19,39 @@ export async function showReference() {
     if (!body) return [];
     const name = body.content?.["application/json"]?.schema.$ref?.split("/").at(-1) ?? "";
     const { properties = {}, required = [] } = api.components.schemas[name] ?? {};
-    const rows = Object.entries(properties).map(([field, schema]) => [element("code", {}, field), required.includes(field) ? "always" : "optional", said(schema.description ?? "")]);
-    return [element("h3", {}, heading), ...(rows.length ? [table(["Field", "Present", "Meaning"], rows, "")] : [])];
+    const rows = Object.entries(properties).map(([field, schema]) => [
+      element("code", {}, field),
+      required.includes(field) ? "always" : "optional",
+      said(schema.description ?? ""),
+    ]);
+    return [
+      element("h3", {}, heading),
+      ...(rows.length ? [table(["Field", "Present", "Meaning"], rows, "")] : []),
+    ];
   };
 
   for (const [path, operations] of Object.entries(api.paths ?? {})) {
     for (const [method, operation] of Object.entries(operations)) {
-      const replies = Object.entries(operation.responses).filter(([status]) => status !== "default");
-      part("reference").append(element(
-        "details",
-        {},
-        element("summary", {}, element("code", {}, `${method.toUpperCase()} ${path}`), element("span", { class: "quiet" }, ` ${operation.summary}`)),
-        element("p", {}, operation.description ?? ""),
-        ...describe("Request", operation.requestBody),
-        ...replies.flatMap(([status, reply]) => describe(`${status}: ${reply.description}`, reply)),
-      ));
+      const replies = Object.entries(operation.responses).filter(
+        ([status]) => status !== "default",
+      );
+      part("reference").append(
+        element(
+          "details",
+          {},
+          element(
+            "summary",
+            {},
+            element("code", {}, `${method.toUpperCase()} ${path}`),
+            element("span", { class: "quiet" }, ` ${operation.summary}`),
+          ),
+          element("p", {}, operation.description ?? ""),
+          ...describe("Request", operation.requestBody),
+          ...replies.flatMap(([status, reply]) =>
+            describe(`${status}: ${reply.description}`, reply),
+          ),
+        ),
+      );
     }
   }
 }

@@ -9,8 +9,15 @@ export function startTrial() {
   part("trial").addEventListener("submit", async (event) => {
     event.preventDefault();
     const [nick, room] = ["trial-nick", "trial-room"].map((id) => find(id, HTMLInputElement).value);
-    const reply = await request("/console/try", { nick, room, message: find("trial-message", HTMLTextAreaElement).value });
-    if (!reply.ok) return part("trial-result").replaceChildren(element("p", { class: "failed" }, explain(reply)));
+    const reply = await request("/console/try", {
+      nick,
+      room,
+      message: find("trial-message", HTMLTextAreaElement).value,
+    });
+    if (!reply.ok)
+      return part("trial-result").replaceChildren(
+        element("p", { class: "failed" }, explain(reply)),
+      );
     const { verdict, in_chat: inChat, match, typed, compared } = reply.body;
     const rows = [
       ["Through the API", said(describe(verdict))],

@@ -54,7 +54,8 @@ function drawFlood(flood) {
   /** @param {(refusal: Refusal) => string} name */
   const distinct = (name) => [...new Map(flood.map((it) => [name(it), it])).entries()];
   const senders = distinct((it) => senderOf(messages[it.message])).map(([name]) => name);
-  const others = senders.length > SENDERS_NAMED ? ` and ${count(senders.length - SENDERS_NAMED)} more` : "";
+  const others =
+    senders.length > SENDERS_NAMED ? ` and ${count(senders.length - SENDERS_NAMED)} more` : "";
   const rooms = distinct((it) => messages[it.message].room).map(([name]) => name);
   const size = flood.length === 1 ? "1 message" : `${count(flood.length)} messages`;
   const heading = element(
@@ -97,7 +98,9 @@ function showList() {
   const found = floods.map((flood) => flood.filter(isWanted)).filter((flood) => flood.length > 0);
   if (order.value === "size") found.sort((a, b) => b.length - a.length);
   const total = found.reduce((sum, flood) => sum + flood.length, 0);
-  const rest = leftOut ? ` The latest ${count(leftOut)} are left out; --verdicts has them all.` : "";
+  const rest = leftOut
+    ? ` The latest ${count(leftOut)} are left out; --verdicts has them all.`
+    : "";
   part("found").textContent = `Messages: ${count(total)}. Floods: ${count(found.length)}.${rest}`;
   part("floods").replaceChildren();
   showSome(part("floods"), found, drawFlood);

@@ -1,6 +1,16 @@
 // report.rs joins this to the modules that it imports.
 
-import { barChart, count, duration, figures, policyTables, ruleTag, said, table, trafficChart } from "../shared/dashboard.js";
+import {
+  barChart,
+  count,
+  duration,
+  figures,
+  policyTables,
+  ruleTag,
+  said,
+  table,
+  trafficChart,
+} from "../shared/dashboard.js";
 import { element, part } from "../shared/dom.js";
 import { showFloods } from "./floods.js";
 import { DAY_MS, data, hasDates, senderOf, stamp } from "./quotes.js";
@@ -31,12 +41,25 @@ function showHeading() {
 
 /** @returns {void} */
 function showTotals() {
-  const { busiest_minute: busiest, against, service_notices: notices, mutes_started: mutes } = summary;
+  const {
+    busiest_minute: busiest,
+    against,
+    service_notices: notices,
+    mutes_started: mutes,
+  } = summary;
   /** @type {[string, string, string][]} */
   const tiles = [
-    ["Messages", count(summary.messages), notices ? `${count(notices)} service notices skipped` : ""],
+    [
+      "Messages",
+      count(summary.messages),
+      notices ? `${count(notices)} service notices skipped` : "",
+    ],
     ["Refused", count(summary.refused), `${share(summary.refused)} of messages`],
-    ["Senders refused", count(summary.senders_refused), mutes ? `mutes started: ${count(mutes)}` : ""],
+    [
+      "Senders refused",
+      count(summary.senders_refused),
+      mutes ? `mutes started: ${count(mutes)}` : "",
+    ],
   ];
   if (inShadow) tiles.push(["In shadow", count(inShadow), "refusals that shadow rules would add"]);
   if (against) {
@@ -57,7 +80,9 @@ function showTotals() {
         "Messages look closer together than they were, so short windows and slow refuse more " +
         "here than they would live.",
   ];
-  const notes = warnings.filter(Boolean).map((text) => element("p", { class: "warning" }, `${text}`));
+  const notes = warnings
+    .filter(Boolean)
+    .map((text) => element("p", { class: "warning" }, `${text}`));
   part("figures").append(figures(tiles), ...notes);
 }
 
@@ -84,18 +109,43 @@ function showCharts() {
 
   const edges = gaps.map((_number, bin) => (bin + 1) * charts.gap_seconds);
   /** @param {boolean} isInside */
-  const side = (isInside) => gaps.map((number, bin) => (edges[bin] <= own === isInside ? number : null));
-  const draw = barChart(part("gaps"), "Up to", [{ label: `Within the ${duration(own)} window`, colour: "--refused" }, { label: "Later", colour: "--allowed" }], { height: 260 });
-  draw(edges.map((edge) => (edge < 1000 ? `${edge} s` : duration(edge))), side(true), side(false));
+  const side = (isInside) =>
+    gaps.map((number, bin) => (edges[bin] <= own === isInside ? number : null));
+  const draw = barChart(
+    part("gaps"),
+    "Up to",
+    [
+      { label: `Within the ${duration(own)} window`, colour: "--refused" },
+      { label: "Later", colour: "--allowed" },
+    ],
+    { height: 260 },
+  );
+  draw(
+    edges.map((edge) => (edge < 1000 ? `${edge} s` : duration(edge))),
+    side(true),
+    side(false),
+  );
 
-  const windows = charts.windows.map(([seconds, refused]) => [duration(seconds) + (seconds === own ? " (this policy)" : ""), refused, share(refused)]);
+  const windows = charts.windows.map(([seconds, refused]) => [
+    duration(seconds) + (seconds === own ? " (this policy)" : ""),
+    refused,
+    share(refused),
+  ]);
   part("windows").append(table(["Window", "Refused", "Of all messages"], windows, ""));
 }
 
 /** @returns {void} */
 function showRules() {
   /** @type {(counts: Record<string, number>, shadow: boolean) => (Node | string | number)[][]} */
-  const byRule = (counts, shadow) => Object.entries(counts).sort((a, b) => b[1] - a[1]).map(([rule, number]) => [ruleTag(rule, shadow), said(data.meanings[rule]), number, share(number)]);
+  const byRule = (counts, shadow) =>
+    Object.entries(counts)
+      .sort((a, b) => b[1] - a[1])
+      .map(([rule, number]) => [
+        ruleTag(rule, shadow),
+        said(data.meanings[rule]),
+        number,
+        share(number),
+      ]);
   const rows = [...byRule(summary.by_rule, false), ...byRule(summary.shadow, true)];
   part("rules").append(table(["Rule", "Stops", "Refused", "Of all"], rows, NOTHING));
 }
@@ -106,7 +156,11 @@ function showMostRefused() {
   const texts = summary.top_texts.map((top) => [top.refused, said(top.exempt)]);
   const noTexts = summary.top_senders.length ? "None was refused for its text." : NOTHING;
   part("texts").append(table([heading, "Text"], texts, noTexts));
-  const senders = summary.top_senders.map((top) => [top.refused, said(senderOf(top), "name"), said(top.message)]);
+  const senders = summary.top_senders.map((top) => [
+    top.refused,
+    said(senderOf(top), "name"),
+    said(top.message),
+  ]);
   part("senders").append(table([heading, "Sender", "First refusal"], senders, NOTHING));
   const bots = summary.likely_bots;
   if (!bots) return;

@@ -99,6 +99,13 @@ export function quoted(quote, ...notes) {
   const place = quote.row ? `row ${count(quote.row)}` : `line ${count(quote.line)}`;
   const where = [stamp(quote.time), quote.room, quote.file, place].filter(Boolean).join(" · ");
   const sender = element("bdi", {}, senderOf(quote));
-  const byline = element("small", { class: "quiet" }, sender, " · ", element("bdi", {}, where), " ");
+  const byline = element(
+    "small",
+    { class: "quiet" },
+    sender,
+    " · ",
+    element("bdi", {}, where),
+    " ",
+  );
   return element("div", { class: "quote" }, byline, ...notes, said(quote.message));
 }

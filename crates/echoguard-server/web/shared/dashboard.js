@@ -29,7 +29,9 @@ export function duration(seconds) {
  * @returns {HTMLElement}
  */
 export function said(text, kind = "") {
-  const pieces = text.split(/(⟨U\+[0-9A-F]+⟩|[␣↵]+)/).map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
+  const pieces = text
+    .split(/(⟨U\+[0-9A-F]+⟩|[␣↵]+)/)
+    .map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
   return element("span", { class: `said ${kind}`, dir: "auto" }, ...pieces);
 }
 
@@ -39,7 +41,11 @@ export function said(text, kind = "") {
  * @returns {HTMLElement}
  */
 export function ruleTag(rule, shadow) {
-  return element("span", { class: shadow ? "rule shadow" : "rule" }, shadow ? `${rule}, in shadow` : rule);
+  return element(
+    "span",
+    { class: shadow ? "rule shadow" : "rule" },
+    shadow ? `${rule}, in shadow` : rule,
+  );
 }
 
 /**
@@ -47,7 +53,14 @@ export function ruleTag(rule, shadow) {
  * @returns {HTMLElement}
  */
 export function figures(items) {
-  const tiles = items.map(([label, value, note = ""]) => element("div", {}, element("dt", {}, label), element("dd", {}, value, element("small", {}, note))));
+  const tiles = items.map(([label, value, note = ""]) =>
+    element(
+      "div",
+      {},
+      element("dt", {}, label),
+      element("dd", {}, value, element("small", {}, note)),
+    ),
+  );
   return element("dl", { class: "figures" }, ...tiles);
 }
 
@@ -71,10 +84,26 @@ export function policyTables(toml) {
 export function table(headings, rows, ifEmpty) {
   if (rows.length === 0) return element("p", { class: "quiet" }, ifEmpty);
   /** @param {number} column */
-  const align = (column) => ({ class: typeof rows[0][column] === "number" || /^[\d.]+%$/.test(String(rows[0][column])) ? "number" : "" });
+  const align = (column) => ({
+    class:
+      typeof rows[0][column] === "number" || /^[\d.]+%$/.test(String(rows[0][column]))
+        ? "number"
+        : "",
+  });
   /** @param {(Node | string | number)[]} cells */
-  const line = (cells) => element("tr", {}, ...cells.map((cell, column) => element("td", align(column), typeof cell === "number" ? count(cell) : cell)));
-  const head = element("tr", {}, ...headings.map((heading, column) => element("th", align(column), heading)));
+  const line = (cells) =>
+    element(
+      "tr",
+      {},
+      ...cells.map((cell, column) =>
+        element("td", align(column), typeof cell === "number" ? count(cell) : cell),
+      ),
+    );
+  const head = element(
+    "tr",
+    {},
+    ...headings.map((heading, column) => element("th", align(column), heading)),
+  );
   return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows.map(line)));
 }
 
@@ -91,21 +120,46 @@ export function barChart(host, axis, series, { height = 220, leastBars = 0 } = {
   const colour = (name) => () => getComputedStyle(host).getPropertyValue(name);
   /** @type {string[]} */
   let names = [];
-  const quiet = { stroke: colour("--quiet"), ticks: { show: false }, incrs: [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power)) };
+  const quiet = {
+    stroke: colour("--quiet"),
+    ticks: { show: false },
+    incrs: [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) =>
+      [1, 2, 5].map((step) => step * 10 ** power),
+    ),
+  };
   const plot = new uPlot(
     {
       width: host.clientWidth,
       height,
       padding: [8, 24, 0, 0],
       cursor: { y: false, points: { show: false }, drag: { x: false } },
-      scales: { x: { time: false, range: () => [Math.min(names.length - leastBars, 0) - 0.5, names.length - 0.5] }, y: { range: (_plot, _least, most) => [0, Math.max(most * 1.05, 1)] } },
+      scales: {
+        x: {
+          time: false,
+          range: () => [Math.min(names.length - leastBars, 0) - 0.5, names.length - 0.5],
+        },
+        y: { range: (_plot, _least, most) => [0, Math.max(most * 1.05, 1)] },
+      },
       axes: [
-        { ...quiet, size: 28, grid: { show: false }, space: () => 7 * (names.at(-1)?.length ?? 0) + 8, values: (_plot, places) => places.map((place) => names[place] ?? "") },
+        {
+          ...quiet,
+          size: 28,
+          grid: { show: false },
+          space: () => 7 * (names.at(-1)?.length ?? 0) + 8,
+          values: (_plot, places) => places.map((place) => names[place] ?? ""),
+        },
         { ...quiet, size: 52, grid: { stroke: colour("--line"), width: 1 } },
       ],
       series: [
         { label: axis, value: (_plot, place) => names[place] ?? "–" },
-        ...series.map((it) => ({ label: it.label, fill: colour(it.colour), stroke: colour(it.colour), width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.85, 56] }) })),
+        ...series.map((it) => ({
+          label: it.label,
+          fill: colour(it.colour),
+          stroke: colour(it.colour),
+          width: 0,
+          points: { show: false },
+          paths: uPlot.paths.bars?.({ size: [0.85, 56] }),
+        })),
       ],
     },
     [[], ...series.map(() => [])],
@@ -126,6 +180,19 @@ export function barChart(host, axis, series, { height = 220, leastBars = 0 } = {
  * @returns {(labels: string[], allowed: number[], refused: number[]) => void}
  */
 export function trafficChart(host, leastBars = 0) {
-  const draw = barChart(host, "Time", [{ label: "All messages", colour: "--allowed" }, { label: "Refused", colour: "--refused" }], { leastBars });
-  return (labels, allowed, refused) => draw(labels, allowed.map((number, place) => number + refused[place]), refused);
+  const draw = barChart(
+    host,
+    "Time",
+    [
+      { label: "All messages", colour: "--allowed" },
+      { label: "Refused", colour: "--refused" },
+    ],
+    { leastBars },
+  );
+  return (labels, allowed, refused) =>
+    draw(
+      labels,
+      allowed.map((number, place) => number + refused[place]),
+      refused,
+    );
 }

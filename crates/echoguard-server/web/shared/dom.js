@@ -65,8 +65,15 @@ export async function request(path, body) {
   const post = body && { method: "POST", headers, body: JSON.stringify(body) };
   try {
     // From the origin, since the page's own address may carry a login, which fetch refuses.
-    const response = await fetch(location.origin + path, { ...post, signal: AbortSignal.timeout(10_000) });
-    return { ok: response.ok, status: response.status, body: response.status === 204 ? {} : await response.json() };
+    const response = await fetch(location.origin + path, {
+      ...post,
+      signal: AbortSignal.timeout(10_000),
+    });
+    return {
+      ok: response.ok,
+      status: response.status,
+      body: response.status === 204 ? {} : await response.json(),
+    };
   } catch {
     return { ok: false, status: 0, body: {} };
   }

@@ -139,6 +139,22 @@ impl<'a> Message<'a> {
         self.with(|copy| copy.newcomer = Some(newcomer))
     }
 
+    /// The message with its own copy of every field, for another thread or a queue.
+    pub fn into_owned(self) -> Message<'static> {
+        let own = |field: Cow<'_, str>| Cow::Owned(field.into_owned());
+        Message {
+            nick: own(self.nick),
+            text: own(self.text),
+            space: own(self.space),
+            room: own(self.room),
+            id: own(self.id),
+            attachments: self.attachments.into_iter().map(own).collect(),
+            roles: self.roles.into_iter().map(own).collect(),
+            ts: self.ts,
+            newcomer: self.newcomer,
+        }
+    }
+
     #[inline(always)]
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
         // Field by field, so that the compiler sees through a chain of setters.

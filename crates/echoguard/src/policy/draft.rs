@@ -41,6 +41,19 @@ impl Draft {
         })
     }
 
+    /// Reads a policy file in UTF-8, or in UTF-16 with a byte order mark.
+    #[cfg(feature = "policy-files")]
+    pub fn from_file(path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let in_file = |problem: &dyn std::fmt::Display| format!("{}: {problem}", path.display());
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        decoder.utf8_passthru(true).strip_bom(true);
+        let text = std::fs::File::open(path)
+            .and_then(|file| std::io::read_to_string(decoder.build(file)))
+            .map_err(|error| Error::Policy(Cause::with_source(in_file(&error), error)))?;
+        Self::from_toml(&text).map_err(|error| Error::Policy(in_file(&error).into()))
+    }
+
     /// Replaces the preset.
     pub fn set_preset(&mut self, preset: Preset) {
         self.0.preset = Some(preset);

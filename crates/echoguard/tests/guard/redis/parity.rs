@@ -62,12 +62,10 @@ fn compare_on_a_clock(url: &str, seeds: std::ops::Range<u64>) {
             now += Duration::from_millis(pause);
             our_clock.set(now);
             their_clock.set(now);
-            let [a, b] = any_call(
-                &mut rng,
-                [&ours, &theirs],
-                seconds(2),
-                Some(now.as_secs_f64()),
-            );
+            // A plain window keeps only its end, so under another length its start is unknown.
+            // Redis on a test's clock does know it, and would judge a late message differently.
+            let time = (step < 200).then_some(now.as_secs_f64());
+            let [a, b] = any_call(&mut rng, [&ours, &theirs], seconds(2), time);
             assert_eq!(a, b, "seed {seed}, step {step}, under\n{toml}");
             rules_seen.extend(a.iter().filter_map(Verdict::rule));
             if step % 100 == 0 {

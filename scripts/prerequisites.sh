@@ -27,3 +27,11 @@ install_node_packages() {
     fi
     [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --silent --no-audit --no-fund >&2
 }
+
+# build_node_package [--release]
+build_node_package() {
+    cargo build --locked -p echoguard-node "$@"
+    local profile="${1:---debug}" library=libechoguard_node.so
+    [ "$(uname)" != Darwin ] || library=libechoguard_node.dylib
+    install "${CARGO_TARGET_DIR:-target}/${profile#--}/$library" bindings/node/echoguard.node
+}

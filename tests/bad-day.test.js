@@ -30,10 +30,13 @@ const host = (node, action) => post(`${node.api}/console/chat`, action);
 const loseReply = (page, path) =>
   page.route(path, (route) => route.fetch().then(() => route.abort()), { times: 1 });
 
-/** Reloads the page with a socket that opens and then says nothing. */
+/** Reloads the page with a first socket that opens and then says nothing. */
 async function withDeadSocket(page) {
-  await page.routeWebSocket(/./, () => {});
+  const { promise: opened, resolve: open } = deferred();
+  let sockets = 0;
+  await page.routeWebSocket(/./, (socket) => (sockets++ ? socket.connectToServer() : open()));
   await page.reload();
+  await opened;
   return page;
 }
 

@@ -58,7 +58,7 @@ test("behind its token, the console shows a flood as one row and tries a message
   await eventually(text(page, "#trial-result"), /Allowed[^]*⟨U\+034F⟩[^]*\(visible\)\s+gg wp\s/);
   assert.deepEqual(await check("ann", "gg wp"), { allowed: true });
   await page.getByText("POST /v1/check/batch").click();
-  await page.getByText("Up to 1,000 messages.").waitFor();
+  await page.getByText(/Up to 1,?000 messages/).waitFor();
   assert.equal(await page.locator("#host").isVisible(), false);
   await assertNoMarkupRan(page);
   await assertAccessible(page);

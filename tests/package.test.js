@@ -44,7 +44,7 @@ onBothStores("the shared timelines", async (t, make) => {
           name,
         );
       for (const [field, value] of Object.entries(fields)) {
-        assert.deepEqual(verdict[camelCase(field)], value, `${name}, at ${ts}: ${field}`);
+        assert.deepEqual(verdict[camelCase(field)] ?? null, value, `${name}, at ${ts}: ${field}`);
       }
     }
   }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use echoguard::{AnyGuard, Message, Rule, Verdict};
 use echoguard_bindings::{Answer, Call, Failure, Kind, Settings, from_json, log};
 use futures_util::future::join_all;
-use napi::bindgen_prelude::{Buffer, Either, PromiseRaw};
+use napi::bindgen_prelude::{Buffer, Either, PromiseRaw, create_custom_tokio_runtime};
 use napi::{Env, Result};
 use napi_derive::napi;
 use serde::Serialize;
@@ -20,6 +20,15 @@ fn to_json(value: &impl Serialize) -> String {
 
 fn throw(failure: impl Into<Failure>) -> napi::Error {
     napi::Error::from_reason(to_json(&failure.into()))
+}
+
+/// One thread, so that calls reach Redis in the order in which they were made.
+#[napi_derive::module_init]
+fn use_one_thread() {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if let Ok(runtime) = builder.worker_threads(1).enable_all().build() {
+        create_custom_tokio_runtime(runtime);
+    }
 }
 
 #[napi]

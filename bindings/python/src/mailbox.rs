@@ -52,7 +52,7 @@ impl Mailbox {
         let mut letters = (self.0.letters.lock()).unwrap_or_else(PoisonError::into_inner);
         letters.push(letter);
         if letters.len() == 1 {
-            // It cannot fail: this mailbox holds both ends, and few bytes are ever unread.
+            // It cannot fail: this mailbox holds both ends, and one byte at most is unread.
             (&self.0.bell).write_all(&[0]).ok();
         }
     }
@@ -62,7 +62,7 @@ impl Mailbox {
 impl Mailbox {
     /// The loop calls this when the bell has rung.
     fn __call__(&self, py: Python<'_>) -> PyResult<()> {
-        (&self.0.ear).read(&mut [0; 64]).ok();
+        (&self.0.ear).read_exact(&mut [0])?;
         let letters = {
             let letters = self.0.letters.lock();
             std::mem::take(&mut *letters.unwrap_or_else(PoisonError::into_inner))

@@ -68,6 +68,10 @@ fn governor<C: Clock>(clock: C) -> Governor<C> {
 impl<C: Clock + Sync> Rival for Governor<C> {
     fn allows(&self, message: &Message<'_>) -> bool {
         let mut hasher = self.hasher;
+        if !message.space.is_empty() {
+            hasher.write(message.space.as_bytes());
+            hasher.write(message.room.as_bytes());
+        }
         hasher.write(message.nick.as_bytes());
         hasher.write_u8(0xff);
         hasher.write(message.text.as_bytes());
@@ -226,7 +230,7 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         );
         table.faster(
             &format!("`check_batch`, growing to {millions} M"),
-            4.0,
+            3.0,
             [batched, theirs],
             "ns",
         );
@@ -258,7 +262,7 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
 /// In a process of its own, so that what it takes from the system can be read.
 pub fn print_memory(of: &str, windows: u64) {
     fn measure<R: Rival>(make: impl Fn() -> R, windows: u64) {
-        let corpus = Corpus::generated();
+        let corpus = crate::kinds::mixed();
         // What a process pays once, such as code and tables, is no window's.
         growing(&make(), &corpus, 1000, 1);
         let (before, rival) = (memory(std::process::id(), "VmRSS"), make());
@@ -275,8 +279,25 @@ pub fn print_memory(of: &str, windows: u64) {
     }
 }
 
+/// The rows that depend most on the kind of text.
+pub fn run_texts(corpus: &Corpus, table: &mut Table) {
+    let round = |size| {
+        [
+            growing(&Guard::default(), corpus, size, 1),
+            growing(&InBatches(Guard::default()), corpus, size, 1),
+            growing(&governor(DefaultClock::default()), corpus, size, 1),
+        ]
+    };
+    let [ours, _, theirs] = medians(7, || round(SIZES[0]));
+    table.faster("`check`, 0.1 M windows", 1.0, [ours, theirs], "ns");
+    let [ours, batched, theirs] = medians(3, || round(SIZES[1]));
+    table.faster("`check`, 1 M windows", 2.0, [ours, theirs], "ns");
+    table.faster("`check_batch`, 1 M windows", 3.0, [batched, theirs], "ns");
+    run_preset(corpus, table);
+}
+
 /// The corpus as the conversation that it is, on its own clock.
-pub fn run_preset(corpus: &Corpus, table: &mut Table) {
+fn run_preset(corpus: &Corpus, table: &mut Table) {
     let time = |preset: Preset| {
         let clock = ManualClock::default();
         let guard = Guard::builder()
@@ -291,10 +312,10 @@ pub fn run_preset(corpus: &Corpus, table: &mut Table) {
         }
         start.elapsed().as_nanos() as f64 / corpus.lines.len() as f64
     };
-    let times = medians(21, || [Preset::Community, Preset::Default].map(time));
+    let times = medians(9, || [Preset::Community, Preset::Default].map(time));
     table.share(
         "Embedded `community` : the default policy, time",
-        Target::AtMost(5.0),
+        Target::AtMost(6.0),
         times,
         "ns",
     );

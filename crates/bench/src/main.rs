@@ -4,7 +4,9 @@ mod chat;
 mod client;
 mod embedded;
 mod http;
+mod kinds;
 mod log;
+mod packages;
 mod presets;
 mod process;
 mod redis;
@@ -45,8 +47,9 @@ enum Command {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    Texts,
     Embedded,
-    Preset,
+    Packages,
     Redis,
     Http,
     Chat,
@@ -64,31 +67,28 @@ fn main() {
 }
 
 fn speed(logs: &[PathBuf], only: &[Part]) {
-    let corpora: Vec<_> = if logs.is_empty() {
-        vec![Corpus::generated()]
-    } else {
-        logs.iter().map(|path| Corpus::read(path)).collect()
-    };
-    let mut table = Table::default();
-    for corpus in &corpora {
-        table.start_column(&corpus.name);
-        for part in Part::value_variants()
-            .iter()
-            .filter(|part| only.is_empty() || only.contains(part))
-        {
+    let cores = std::thread::available_parallelism().unwrap();
+    println!("{}, {cores} cores", process::cpu_name());
+    let is_wanted = |part: &&Part| only.is_empty() || only.contains(part);
+    for part in Part::value_variants().iter().filter(is_wanted) {
+        let corpora = match part {
+            _ if !logs.is_empty() => logs.iter().map(|path| Corpus::read(path)).collect(),
+            Part::Texts => kinds::all(),
+            _ => vec![kinds::mixed()],
+        };
+        let mut table = Table::default();
+        for corpus in &corpora {
+            table.start_column(&corpus.name);
             match part {
+                Part::Texts => embedded::run_texts(corpus, &mut table),
                 Part::Embedded => embedded::run(corpus, &mut table),
-                Part::Preset => embedded::run_preset(corpus, &mut table),
+                Part::Packages => packages::run(corpus, &mut table),
                 Part::Redis => redis::run(corpus, &mut table),
                 Part::Http => http::run(corpus, &mut table),
                 Part::Chat => chat::run(corpus, &mut table),
                 Part::Replay => replay::run(corpus, &mut table),
             }
         }
+        println!("\n{table}");
     }
-    println!(
-        "{}, {} cores\n\n{table}",
-        process::cpu_name(),
-        std::thread::available_parallelism().unwrap()
-    );
 }

@@ -1,5 +1,6 @@
 //! Messages to send: the texts of a log, or generated ones, with a chosen share of repeats.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -25,37 +26,12 @@ impl Corpus {
         }
     }
 
-    /// Mostly short lines, a quarter of them Chinese.
-    pub fn generated() -> Self {
-        let mut rng = Rng::with_seed(1);
-        let line = |number: u32| {
-            let words = [1, 1, 2, 3, 4, 6, 9, 14][rng.usize(..8)];
-            let message = match rng.u8(..4) {
-                0 => (0..words * 2)
-                    .map(|_| rng.char('\u{4e00}'..='\u{6200}'))
-                    .collect(),
-                _ => Vec::from_iter(
-                    (0..words)
-                        .map(|_| String::from_iter((0..rng.usize(2..8)).map(|_| rng.lowercase()))),
-                )
-                .join(" "),
-            };
-            Line {
-                ts: 1.7e9 + f64::from(number) / 20.0,
-                room: "lobby".into(),
-                nick: format!("user{}", rng.u32(..3000)),
-                message,
-                ..Line::default()
-            }
-        };
-        Self {
-            name: "generated".into(),
-            lines: (0..100_000).map(line).collect(),
-        }
+    fn line(&self, number: u64) -> &Line {
+        &self.lines[number as usize % self.lines.len()]
     }
 
     pub fn text(&self, number: u64) -> &str {
-        &self.lines[number as usize % self.lines.len()].message
+        &self.line(number).message
     }
 }
 
@@ -75,7 +51,8 @@ pub struct Traffic<'a> {
 #[derive(Default)]
 pub struct Chunk {
     text: String,
-    ends: Vec<[usize; 3]>,
+    /// Where each message's nickname, text, space, room and id start, and where it ends.
+    bounds: Vec<[usize; 6]>,
 }
 
 impl<'a> Traffic<'a> {
@@ -103,21 +80,41 @@ impl<'a> Traffic<'a> {
             };
             let start = chunk.text.len();
             write!(chunk.text, "u{}_{number}", self.lane).unwrap();
-            let middle = chunk.text.len();
-            chunk.text.push_str(self.corpus.text(number));
-            chunk.ends.push([start, middle, chunk.text.len()]);
+            let mut bounds = [start; 6];
+            for (field, value) in self.fields(number).iter().enumerate() {
+                bounds[field + 1] = chunk.text.len();
+                chunk.text.push_str(value);
+            }
+            bounds[5] = chunk.text.len();
+            chunk.bounds.push(bounds);
         }
         chunk
+    }
+
+    /// Only a log with spaces is sent as bots send, with a room and a new id for each message.
+    fn fields(&mut self, number: u64) -> [Cow<'a, str>; 4] {
+        let line = self.corpus.line(number);
+        let text = line.message.as_str();
+        if line.space.is_empty() {
+            return [text, "", "", ""].map(Cow::from);
+        }
+        let id = self.rng.u64(1 << 60..).to_string();
+        [
+            text.into(),
+            (&line.space).into(),
+            (&line.room).into(),
+            id.into(),
+        ]
     }
 }
 
 impl Chunk {
     pub fn messages(&self) -> Vec<Message<'_>> {
-        self.ends
-            .iter()
-            .map(|&[start, middle, end]| {
-                Message::new(&self.text[start..middle], &self.text[middle..end])
-            })
-            .collect()
+        let message = |bounds: &[usize; 6]| {
+            let field = |number: usize| &self.text[bounds[number]..bounds[number + 1]];
+            let message = Message::new(field(0), field(1));
+            message.space(field(2)).room(field(3)).id(field(4))
+        };
+        self.bounds.iter().map(message).collect()
     }
 }

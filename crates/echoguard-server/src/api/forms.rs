@@ -9,6 +9,7 @@ use crate::observe::Flood;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Batch {
+    /// Up to 1,000 messages.
     #[schema(value_type = Vec<MessageSchema>, max_items = 1000)]
     #[serde(deserialize_with = "crate::http::body::objects")]
     pub messages: Vec<Message<'static>>,

@@ -76,7 +76,7 @@ fn columns_can_be_named_by_number() {
 
 #[test]
 fn a_file_that_is_no_chat_log_is_told_so() {
-    let error = error_line(&replay("Dear diary\ntoday it rained\n", &[]));
+    let error = error_line(replay("Dear diary\ntoday it rained\n", &[]));
     assert!(!error.contains("--time-column"), "{error}");
 }
 

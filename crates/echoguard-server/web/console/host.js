@@ -168,7 +168,10 @@ async function toggleJoining() {
 async function deleteRoom() {
   const room = rooms.value;
   const isSure = confirm(`Delete the room ${room} with all its messages?`);
-  return isSure && act({ action: "delete_room", room }, () => `The room ${room} is deleted.`);
+  if (!isSure) return;
+  if (!(await act({ action: "delete_room", room }, () => `The room ${room} is deleted.`))) return;
+  rooms.value = "";
+  return list("", null);
 }
 
 /** @returns {void} */

@@ -8,16 +8,27 @@ use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed}
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, Script};
 
-use super::Scan;
+use super::{Scan, letter_table};
 
 /// Folds `visible` text letter by letter, and drops its white space.
 pub(super) fn fold(visible: &str) -> String {
     if Scan::of(visible).is_ascii_or_chinese() {
         return fold_ascii(visible);
     }
-    let piled = is_piled(visible);
+    letter_table::fold(visible).unwrap_or_else(|| fold_in_context(visible))
+}
+
+/// The way that holds for any text.
+pub(super) fn fold_in_context(visible: &str) -> String {
     let letters = unstyle(visible);
-    let native = is_native(&letters);
+    fold_unstyled(
+        &letters,
+        Alphabets::of(&letters).is_native(),
+        is_piled(visible),
+    )
+}
+
+pub(super) fn fold_unstyled(letters: &str, native: bool, piled: bool) -> String {
     let mut folded = String::with_capacity(letters.len());
     let mut last = ' ';
     for c in letters.chars() {
@@ -95,7 +106,7 @@ fn is_piled(visible: &str) -> bool {
 }
 
 /// Turns styled letters into plain ones, with accents split off.
-fn unstyle(text: &str) -> String {
+pub(super) fn unstyle(text: &str) -> String {
     // Raised and lowered digits and fractions are numbers of their own: `10²` is not `102`.
     let keeps_form =
         |c| matches!(c, '²' | '³' | '¹' | '¼'..='¾' | '⁰' | '⁴'..='⁹' | '₀'..='₉' | '⅐'..='⅟');
@@ -194,21 +205,31 @@ fn shape(c: char) -> Option<char> {
     }
 }
 
-/// Whether the text is really written in another alphabet, rather than borrowing from it.
-fn is_native(letters: &str) -> bool {
-    let has_no_twin = |c| {
-        LOOKALIKES
-            .get(&c)
-            .is_some_and(|letter| letter.borrowed.is_none())
-    };
-    let latin = letters.bytes().filter(u8::is_ascii_alphabetic).count();
-    latin == 0
-        || letters
-            .chars()
-            .filter(|&c| !c.is_ascii() && has_no_twin(c))
-            .count()
-            * 20
-            > latin
+/// Counts of a text's letters.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Alphabets {
+    pub latin: u32,
+    /// Those of the alphabets that have look-alikes.
+    pub lookalikes: u32,
+    /// Those among them that pass for no Latin letter.
+    pub twinless: u32,
+}
+
+impl Alphabets {
+    pub fn of(letters: &str) -> Self {
+        let foreign = letters.chars().filter(|c| !c.is_ascii());
+        let lookalikes = foreign.filter_map(|c| LOOKALIKES.get(&c));
+        Self {
+            latin: letters.bytes().filter(u8::is_ascii_alphabetic).count() as u32,
+            lookalikes: lookalikes.clone().count() as u32,
+            twinless: lookalikes.filter(|it| it.borrowed.is_none()).count() as u32,
+        }
+    }
+
+    /// Whether the text is really written in another alphabet, rather than borrowing from it.
+    pub fn is_native(self) -> bool {
+        self.latin == 0 || self.twinless * 20 > self.latin
+    }
 }
 
 fn to_latin(c: char, native: bool) -> char {

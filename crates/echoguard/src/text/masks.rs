@@ -4,7 +4,6 @@
 
 use std::borrow::Cow;
 
-use decancer::{Options, Translation};
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, Script};
@@ -18,13 +17,20 @@ pub(super) fn unmask(visible: &str) -> Cow<'_, str> {
     if visible.is_ascii() || latin_in(visible) == 0 {
         return visible.into();
     }
-    let most_twinless = latin_in(visible) / LATIN_TO_EACH_TWINLESS;
-    let mut twinless = visible
-        .chars()
-        .filter(|&c| is_foreign(c) && latin_twin(c).is_none());
-    let twin_of = |c| is_foreign(c).then(|| latin_twin(c)).flatten();
+    let twin_of = |c| latin_twin(c).filter(|_| is_foreign(c));
     let is_masked = |word: &str| latin_in(word) > 0 && word.chars().any(|c| twin_of(c).is_some());
-    if twinless.nth(most_twinless).is_some() || !visible.split([' ', '\n']).any(is_masked) {
+    let has_twins = visible.chars().any(|c| twin_of(c).is_some());
+    if !has_twins || !visible.split([' ', '\n']).any(is_masked) {
+        return visible.into();
+    }
+    let is_twinless = |c: &char| latin_twin(*c).is_none() && is_foreign(*c);
+    let most_twinless = latin_in(visible) / LATIN_TO_EACH_TWINLESS;
+    if visible
+        .chars()
+        .filter(is_twinless)
+        .nth(most_twinless)
+        .is_some()
+    {
         return visible.into();
     }
     visible.chars().map(|c| twin_of(c).unwrap_or(c)).collect()
@@ -46,11 +52,9 @@ fn is_foreign(c: char) -> bool {
         && nfkd.is_normalized(c.encode_utf8(&mut [0; 4]))
 }
 
-/// The standard's list of confusables lacks whole scripts that spammers use, so this asks one
-/// that was gathered from chat.
 fn latin_twin(c: char) -> Option<char> {
-    match decancer::cure_char(c, Options::default()) {
-        Translation::Character(twin) if twin.is_ascii_alphabetic() => Some(twin),
-        _ => None,
-    }
+    /// A letter or 0 for each code point, from `build.rs`.
+    static TWINS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/latin_twins"));
+    let twin = *TWINS.get(c as usize)?;
+    (twin != 0).then_some(twin.into())
 }

@@ -1,8 +1,10 @@
 //! What "the same" means.
 
+mod blanks;
 mod colours;
 mod fold;
 mod forms;
+mod letter_table;
 mod letters;
 mod masks;
 mod outline;
@@ -13,11 +15,11 @@ mod visible;
 
 use std::borrow::Cow;
 
+pub(crate) use blanks::blank_lines;
 pub(crate) use forms::Forms;
 pub(crate) use plain::{Scan, prepare};
 pub(crate) use references::{MAX_REFERENCES, fingerprint, mentions};
 pub(crate) use sketch::{Likeness, Sketch};
-pub(crate) use visible::blank_lines;
 pub use visible::visible;
 
 use crate::Match;

@@ -13,7 +13,7 @@ use crate::words;
 
 /// NFC might change it, or join it to the character before.
 const COMPOSING: u8 = 1;
-/// It is not drawn, or is a blank other than the space.
+/// It is not drawn, or is a blank outside ASCII.
 const UNDRAWN: u8 = 2;
 
 /// Two bits for each code point of the two planes that hold nearly all text and every emoji.
@@ -31,7 +31,7 @@ static CLASSES: LazyLock<Box<[u8]>> = LazyLock::new(|| {
     let composing = composing.flatten().map(|code| (code, COMPOSING));
     let undrawn = undrawn
         .flatten()
-        .filter(|&code| code != 0x20)
+        .filter(|code| !matches!(code, 0x09..=0x0d | 0x20))
         .map(|code| (code, UNDRAWN));
     for (code, class) in composing.chain(undrawn) {
         if let Some(four) = classes.get_mut(code as usize / 4) {
@@ -51,19 +51,33 @@ pub(super) fn is_plain(text: &str) -> bool {
     Scan::of(text).proves_plain(text)
 }
 
-fn is_drawn_and_composed(text: &str) -> bool {
+/// The classes of a text's characters, together.
+fn classes_in(text: &str) -> u8 {
     let classes: &[u8] = &CLASSES;
     let class = |c| {
-        classes
-            .get(c as usize / 4)
-            .map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2))
+        let four = classes.get(c as usize / 4);
+        four.map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2))
     };
-    match text
-        .chars()
-        .map(class)
-        .fold(0, |found, class| found | class)
-        & (COMPOSING | UNDRAWN)
-    {
+    text.chars().fold(0, |found, c| found | class(c)) & (COMPOSING | UNDRAWN)
+}
+
+/// Whether NFC leaves it alone, whatever stands before it.
+pub(super) fn stands_alone(c: char) -> bool {
+    classes_in(c.encode_utf8(&mut [0; 4])) & COMPOSING == 0
+}
+
+/// Whether only its ASCII blanks could keep it from being its own `visible` form.
+pub(super) fn is_drawn_and_composed(text: &str) -> bool {
+    // With no early exit, the compiler checks many bytes at once.
+    let is_simple = |byte| matches!(byte, b'\t'..=b'\r' | b' '..=b'~');
+    if text.bytes().fold(true, |all, byte| all & is_simple(byte)) {
+        return true;
+    }
+    has_settled_characters(text)
+}
+
+fn has_settled_characters(text: &str) -> bool {
+    match classes_in(text) {
         0 => true,
         COMPOSING => ComposingNormalizerBorrowed::new_nfc().is_normalized(text),
         _ => false,
@@ -75,7 +89,7 @@ const TOPS: u64 = ONES << 7;
 
 /// What the words of a text have shown so far. A non-zero field means that there are such bytes.
 pub(crate) struct Scan {
-    /// ASCII controls, or two spaces in a row.
+    /// ASCII controls other than the line feed, or a space or line feed after a space.
     untidy: u64,
     /// The start of a character that is neither ASCII nor in U+4000 to U+9FFF. Those are Chinese
     /// characters, which no level changes.
@@ -105,10 +119,24 @@ impl Scan {
         let (ascii, low) = (!word & TOPS, word & !TOPS);
         let from = |least: u64| low + ONES * (0x80 - least);
         let spaces = from(0x20) & !from(0x21) & ascii;
-        self.untidy |=
-            ((!from(0x20) | from(0x7f)) & ascii) | (spaces & (spaces << 8 | self.spaces >> 56));
+        let line_feeds = from(0x0a) & !from(0x0b) & ascii;
+        let controls = (!from(0x20) | from(0x7f)) & ascii;
+        let after_space = spaces << 8 | self.spaces >> 56;
+        self.untidy |= (controls ^ line_feeds) | ((spaces | line_feeds) & after_space);
         self.other |= word & word << 1 & (!from(0x64) | from(0x6a)) & TOPS;
         self.spaces = spaces;
+    }
+
+    /// The place of the first byte that makes a text untidy.
+    pub(super) fn first_untidy(bytes: &[u8]) -> Option<usize> {
+        let mut scan = Self::START;
+        for (number, chunk) in bytes.chunks(8).enumerate() {
+            words::for_each(chunk, |word| scan.add(word));
+            if scan.untidy != 0 {
+                return Some(number * 8 + scan.untidy.trailing_zeros() as usize / 8);
+            }
+        }
+        None
     }
 
     pub(super) fn is_ascii_or_chinese(&self) -> bool {
@@ -118,7 +146,8 @@ impl Scan {
     /// Whether the text that was scanned is its own `visible` form.
     #[inline(always)]
     pub fn proves_plain(&self, text: &str) -> bool {
-        self.untidy == 0 && !text.ends_with(' ') && (self.other == 0 || is_drawn_and_composed(text))
+        let ends_in_blank = matches!(text.as_bytes(), [.., b' ' | b'\n']);
+        self.untidy == 0 && !ends_in_blank && (self.other == 0 || has_settled_characters(text))
     }
 }
 
@@ -146,7 +175,10 @@ mod tests {
             for at in 1..length {
                 let with = |piece| format!("{}{piece}{}", "a".repeat(at), "~".repeat(length - at));
                 assert!(is_plain(&with(" ")) && is_plain(&with(" 青 é😀")));
-                for piece in ["  ", "\x1f", "\x7f", "\0", "\t", "\u{a0}", "\u{ad}"] {
+                assert!(is_plain(&with("\n\n")));
+                for piece in [
+                    "  ", " \n", "\r", "\x1f", "\x7f", "\0", "\t", "\u{a0}", "\u{ad}",
+                ] {
                     assert!(!is_plain(&with(piece)), "{piece:?} at {at} of {length}");
                 }
             }

@@ -9,7 +9,8 @@ use icu_properties::props::{
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
-use super::plain::is_plain;
+use super::blanks;
+use super::plain::{is_drawn_and_composed, is_plain};
 
 const JOINER: char = '\u{200d}';
 const NON_JOINER: char = '\u{200c}';
@@ -26,21 +27,24 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Most text that is not plain only has a chat client's padding at its end.
+/// Most text that is not plain only has untidy blanks, or a chat client's padding at its end.
 #[inline(never)]
 fn unpad_or_rewrite(text: &str) -> Cow<'_, str> {
     let unpadded = text.trim_end_matches([' ', '\u{34f}', '\u{fe0f}', '\u{e0000}']);
-    if unpadded.len() < text.len() && is_plain(unpadded) {
-        Cow::Borrowed(unpadded)
+    if is_drawn_and_composed(unpadded) {
+        blanks::tidy(unpadded)
     } else {
         Cow::Owned(rewrite(text))
     }
 }
 
 pub(super) fn rewrite(text: &str) -> String {
-    tidy_blanks(&ComposingNormalizerBorrowed::new_nfc().normalize(&drop_undrawn(text)))
+    let drawn = drop_undrawn(text);
+    let composed = ComposingNormalizerBorrowed::new_nfc().normalize(&drawn);
+    blanks::tidy(&composed).into_owned()
 }
 
+/// It also makes every blank an ASCII one.
 fn drop_undrawn(text: &str) -> String {
     let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     let mut drawn = String::with_capacity(text.len());
@@ -48,6 +52,11 @@ fn drop_undrawn(text: &str) -> String {
     let (mut joiner, mut base) = (None, ' ');
     let mut rest = text.chars();
     while let Some(c) = rest.next() {
+        if (' '..='~').contains(&c) && joiner.is_none() {
+            drawn.push(c);
+            base = c;
+            continue;
+        }
         if c == JOINER || c == NON_JOINER {
             joiner = joiner.or(Some(c));
             continue;
@@ -56,7 +65,7 @@ fn drop_undrawn(text: &str) -> String {
             continue;
         }
         drawn.extend(joiner.take().filter(|&joiner| joins(base, joiner, c)));
-        drawn.push(c);
+        drawn.push(blanks::to_ascii(c));
         base = if is_in(GeneralCategoryGroup::Mark, c) {
             base
         } else {
@@ -104,43 +113,4 @@ fn flag_tags(rest: &str) -> &str {
     } else {
         ""
     }
-}
-
-fn is_blank(c: char) -> bool {
-    c.is_whitespace() || c == '\u{2800}'
-}
-
-fn tidy_blanks(text: &str) -> String {
-    let is_break = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    let mut tidy = String::with_capacity(text.len());
-    let lines = text
-        .trim_matches(is_blank)
-        .split("\r\n")
-        .flat_map(|part| part.split(is_break));
-    for (number, line) in lines.enumerate() {
-        if number > 0 {
-            tidy.push('\n');
-        }
-        let line = line.trim_end_matches(is_blank);
-        let indentation = line.chars().take_while(|&c| is_blank(c));
-        tidy.extend(indentation.map(|c| if c == '\t' { c } else { ' ' }));
-        for (index, word) in line
-            .split(is_blank)
-            .filter(|word| !word.is_empty())
-            .enumerate()
-        {
-            if index > 0 {
-                tidy.push(' ');
-            }
-            tidy.push_str(word);
-        }
-    }
-    tidy
-}
-
-/// How many blank lines of `visible` text follow another blank line. One alone ends a paragraph.
-pub(crate) fn blank_lines(visible: &str) -> usize {
-    let bytes = visible.as_bytes();
-    let breaks = memchr::memchr_iter(b'\n', bytes);
-    breaks.filter(|&at| bytes[..at].ends_with(b"\n\n")).count()
 }

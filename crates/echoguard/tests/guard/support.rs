@@ -27,9 +27,9 @@ pub fn seconds(count: u64) -> Duration {
 pub struct Blocking(pub AnyGuard);
 
 macro_rules! calls {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+    ($($name:ident $(<$life:lifetime>)? ($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         impl Blocking {
-            $(pub fn $name<'a>(&self, $($argument: $type),*) -> Result<$result, Error> {
+            $(pub fn $name $(<$life>)? (&self, $($argument: $type),*) -> Result<$result, Error> {
                 run(self.0.$name($($argument),*))
             })*
         }
@@ -45,9 +45,9 @@ calls! {
     record_past(message: &Message<'_>, age: Duration) -> ();
     all_mutes() -> Vec<Muted>;
     release(message: &Message<'_>) -> ();
-    mute(nick: &str, place: impl Into<Place<'a>>, duration: Duration) -> ();
-    unmute(nick: &str, place: impl Into<Place<'a>>) -> ();
-    mutes(place: impl Into<Place<'a>>) -> Vec<Muted>;
+    mute<'a>(nick: &str, place: impl Into<Place<'a>>, duration: Duration) -> ();
+    unmute<'a>(nick: &str, place: impl Into<Place<'a>>) -> ();
+    mutes<'a>(place: impl Into<Place<'a>>) -> Vec<Muted>;
 }
 
 impl Blocking {

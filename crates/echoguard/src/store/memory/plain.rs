@@ -1,5 +1,7 @@
 //! The short path for the plain rule: one hash, one lock, one probe and no allocation.
 
+use std::borrow::Cow;
+
 use super::MemoryStore;
 use super::digest::Digest;
 use super::table::LONGEST_WINDOW;
@@ -40,7 +42,7 @@ impl MemoryStore {
             .watched_text(&claim.owner, claim.text, |word| scan.add(word));
         self.prefetch(subject);
         if !claim.is_exact && !scan.proves_plain(claim.text) {
-            subject = self.digest_visible(claim.owner, claim.text);
+            subject = self.digest_visible(claim.owner, claim.text, subject);
         }
         Prepared {
             subject,
@@ -49,8 +51,11 @@ impl MemoryStore {
     }
 
     #[inline(never)]
-    fn digest_visible(&self, owner: Owner<'_>, text: &str) -> Digest {
-        self.secret.text(Family::TEXT, &owner, &visible(text))
+    fn digest_visible(&self, owner: Owner<'_>, text: &str, as_sent: Digest) -> Digest {
+        match visible(text) {
+            Cow::Borrowed(shown) if shown.len() == text.len() => as_sent,
+            shown => self.secret.text(Family::TEXT, &owner, &shown),
+        }
     }
 
     /// Checks the claim, unless its key needs a log.

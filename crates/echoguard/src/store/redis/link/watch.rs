@@ -93,7 +93,7 @@ impl Watch {
         if self.read_only.is_some() {
             self.probe(link, connection).await?;
         }
-        if self.questions % 3 == 0 {
+        if self.questions.is_multiple_of(3) {
             return self.read_info(link, connection).await;
         }
         match self.swap_policy(link, connection).await {

@@ -1,0 +1,88 @@
+//! The Python and Node packages beside what their users would otherwise write.
+
+use std::io::Write;
+use std::process::Command;
+
+use echoguard_testkit::Redis;
+
+use crate::process::{built, numbers_from, peer_script};
+use crate::table::{Table, medians};
+use crate::traffic::{Corpus, Traffic};
+
+/// The script, our way and theirs as it names them, the target, and how many messages to send.
+const ROWS: [(&str, &str, &str, f64, usize); 6] = [
+    ("packages.py", "Guard", "throttled-py", 8.0, 100_000),
+    ("packages.py", "Guard", "limits", 15.0, 100_000),
+    ("packages.py", "RedisGuard", "redis-py", 1.0, 20_000),
+    (
+        "packages.py",
+        "AsyncRedisGuard",
+        "redis.asyncio",
+        4.0,
+        30_000,
+    ),
+    ("packages.js", "Guard", "RateLimiterMemory", 2.0, 200_000),
+    (
+        "packages.js",
+        "RedisGuard",
+        "RateLimiterRedis",
+        2.0,
+        200_000,
+    ),
+];
+
+/// A file of messages with this share of repeats, and how many must be allowed.
+pub fn messages_file(
+    corpus: &Corpus,
+    count: usize,
+    repeats: f64,
+) -> (tempfile::NamedTempFile, u64) {
+    let mut traffic = Traffic::new(corpus, 0, u64::MAX, repeats);
+    let mut lines = Vec::new();
+    for message in traffic.next(count).messages() {
+        serde_json::to_writer(&mut lines, &message).unwrap();
+        lines.push(b'\n');
+    }
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(&lines).unwrap();
+    (file, traffic.started)
+}
+
+/// Runs a script's way of guarding over a file. Returns the seconds that it took.
+pub fn seconds(
+    script: &str,
+    way: &str,
+    redis: &Redis,
+    file: &(tempfile::NamedTempFile, u64),
+) -> f64 {
+    let mut command = if script.ends_with(".py") {
+        Command::new(built("../bench-venv/bin/python"))
+    } else {
+        Command::new("node")
+    };
+    redis.run("FLUSHALL");
+    command.arg(peer_script(script)).args([way, &redis.url()]);
+    let [seconds, allowed] = numbers_from(command.arg(file.0.path()));
+    assert_eq!(allowed as u64, file.1, "{way}");
+    seconds
+}
+
+pub fn run(corpus: &Corpus, table: &mut Table) {
+    let redis = Redis::start();
+    for (script, ours, theirs, target, count) in ROWS {
+        let file = messages_file(corpus, count, 0.1);
+        let micros = |way| seconds(script, way, &redis, &file) * 1e6 / count as f64;
+        let language = if script.ends_with(".py") {
+            "Python"
+        } else {
+            "Node"
+        };
+        let times = medians(3, || [ours, theirs].map(micros));
+        table.faster(
+            &format!("{language} `{ours}` : `{theirs}`"),
+            target,
+            times,
+            "µs",
+        );
+    }
+}

@@ -23,7 +23,9 @@ for (const page of PAGES) {
       const path = file ? join(dirname(page), file) : page;
       assert.ok(existsSync(path), link);
       if (anchor) {
-        const headings = readFileSync(path, "utf8").toLowerCase().match(/(?<=^#+ ).*/gm);
+        const headings = readFileSync(path, "utf8")
+          .toLowerCase()
+          .match(/(?<=^#+ ).*/gm);
         const anchors = headings.map((it) => it.replace(/[^\w -]/g, "").replaceAll(" ", "-"));
         assert.ok(anchors.includes(anchor), link);
       }

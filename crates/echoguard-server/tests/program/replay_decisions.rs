@@ -57,7 +57,8 @@ fn clock_times_run_on_past_midnight() {
 #[test]
 fn a_spreadsheets_days_are_not_seconds() {
     let log = "time,nick,message\n46039.79,ann,hi\n46039.80,ann,hi\n";
-    assert_eq!(summary(log, &[])["refused"], 0);
+    assert!(error_line(replay(log, &[])).contains("--time-format excel"));
+    assert_eq!(summary(log, &["--time-format", "excel"])["refused"], 0);
 }
 
 #[test]
@@ -116,7 +117,8 @@ fn the_exemptions_that_it_offers_work_as_shown() {
         );
     }
     let found = summary(&log, &[]);
-    let text = format!("exempt.messages = [{}]", found["top_texts"][0]["exempt"]);
+    let shown = found["top_texts"][0]["exempt"].as_str().unwrap();
+    let text = format!("exempt.messages = [{shown}]");
     for toml in [found["likely_bots"]["exempt"].as_str().unwrap(), &text] {
         let policy = policy_file(toml);
         let flags = ["--policy", policy.path().to_str().unwrap()];

@@ -135,7 +135,7 @@ impl Rulebook {
             sent_ms: sent_ms(message),
             subject,
             subject_family,
-            claims: Vec::with_capacity(4),
+            claims: Vec::with_capacity(8),
             muting: None,
             learns_regulars: false,
         };

@@ -43,7 +43,9 @@ impl Utf8 {
 impl Letter {
     fn of(c: char) -> Option<Self> {
         let letters = unstyle(c.encode_utf8(&mut [0; 4]));
-        if !stands_alone(c) || !letters.starts_with(stands_alone) {
+        // `˘` is a space and a loose accent, which joins the letter before once the space is gone.
+        let first = letters.trim_start().chars().next();
+        if !stands_alone(c) || !first.is_none_or(stands_alone) {
             return None;
         }
         Some(Self {

@@ -55,6 +55,10 @@ fn is_foreign(c: char) -> bool {
 fn latin_twin(c: char) -> Option<char> {
     /// A letter or 0 for each code point, from `build.rs`.
     static TWINS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/latin_twins"));
+    // Chinese, Japanese and Korean put their own letters right beside Latin ones.
+    if matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7ff}') {
+        return None;
+    }
     let twin = *TWINS.get(c as usize)?;
     (twin != 0).then_some(twin.into())
 }

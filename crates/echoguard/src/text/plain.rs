@@ -94,6 +94,8 @@ pub(crate) struct Scan {
     /// The start of a character that is neither ASCII nor in U+4000 to U+9FFF. Those are Chinese
     /// characters, which no level changes.
     other: u64,
+    /// Those among them that are not Latin or Cyrillic letters either, which `visible` keeps.
+    unusual: u64,
     /// Those of the latest word.
     spaces: u64,
 }
@@ -103,6 +105,7 @@ impl Scan {
     pub const START: Self = Self {
         untidy: 0,
         other: 0,
+        unusual: 0,
         spaces: TOPS,
     };
 
@@ -123,7 +126,10 @@ impl Scan {
         let controls = (!from(0x20) | from(0x7f)) & ascii;
         let after_space = spaces << 8 | self.spaces >> 56;
         self.untidy |= (controls ^ line_feeds) | ((spaces | line_feeds) & after_space);
-        self.other |= word & word << 1 & (!from(0x64) | from(0x6a)) & TOPS;
+        let starts_from = |first: u64, last: u64| from(first - 0x80) & !from(last + 1 - 0x80);
+        let other = word & word << 1 & !starts_from(0xe4, 0xe9) & TOPS;
+        self.other |= other;
+        self.unusual |= other & !starts_from(0xc3, 0xcb) & !starts_from(0xd0, 0xd1);
         self.spaces = spaces;
     }
 
@@ -147,7 +153,7 @@ impl Scan {
     #[inline(always)]
     pub fn proves_plain(&self, text: &str) -> bool {
         let ends_in_blank = matches!(text.as_bytes(), [.., b' ' | b'\n']);
-        self.untidy == 0 && !ends_in_blank && (self.other == 0 || has_settled_characters(text))
+        self.untidy == 0 && !ends_in_blank && (self.unusual == 0 || has_settled_characters(text))
     }
 }
 

@@ -97,7 +97,7 @@ function deferred() {
   return { promise: new Promise((given) => (resolve = given)), resolve };
 }
 
-test("a post whose reply is lost counts as sent, and the same words can be said afresh", async (t) => {
+test("a post whose reply is lost counts as sent, and can be said afresh", async (t) => {
   const page = await visitor(t, await serve(t, "--window", "1ms"), "ann");
   await loseReply(page, "**/messages");
   await send(page, "ok");

@@ -172,7 +172,7 @@ test("through a freeze of Redis it admits doubt, and then recovers", async (t) =
   await eventually(text(host, "#warnings"), "");
 });
 
-test("a raid from before the page opened is listed with its accounts, and found by sender", async (t) => {
+test("an earlier raid is listed with its accounts, and floods are found by sender", async (t) => {
   const node = await serve(t, "--no-chat", "--preset", "community");
   const raid = Array.from({ length: 31 }, (_, n) => ({
     nick: `raider${n}`,

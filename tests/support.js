@@ -100,7 +100,8 @@ export function nginx(t, dir, port, site) {
     .join("");
   writeFileSync(
     `${dir}/nginx.conf`,
-    `daemon off; master_process off; pid ${dir}/pid; events {} http { access_log off; ${folders}\n${site} }`,
+    `daemon off; master_process off; pid ${dir}/pid; events {}
+    http { access_log off; ${folders}\n${site} }`,
   );
   return start(t, port, "nginx", ["-e", "stderr", "-c", `${dir}/nginx.conf`]);
 }
@@ -137,7 +138,7 @@ export function launch() {
   });
 }
 
-/** Opens a page. The test fails if it throws, breaks its security policy or loads from elsewhere. */
+/** Opens a page. The test fails if it throws, breaks its security policy or loads elsewhere. */
 export async function open(t, browser, url, options = {}) {
   const context = await browser.newContext({ locale: "en-GB", ...options });
   const page = await context.newPage();

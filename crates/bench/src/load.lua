@@ -4,8 +4,11 @@ local templates, sent, last, repeats = {}, 0, nil, 0
 function init(args)
   repeats = tonumber(args[2])
   for body in io.lines(args[1]) do
-    local request, parts = wrk.format('POST', nil, { ['Content-Type'] = 'application/json' }, body), {}
-    for part in (request .. ('%'):rep(9)):gmatch('(.-)' .. ('%%'):rep(9)) do parts[#parts + 1] = part end
+    local request = wrk.format('POST', nil, { ['Content-Type'] = 'application/json' }, body)
+    local parts = {}
+    for part in (request .. ('%'):rep(9)):gmatch('(.-)' .. ('%%'):rep(9)) do
+      parts[#parts + 1] = part
+    end
     templates[#templates + 1] = parts
   end
 end
@@ -20,5 +23,6 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(summary.requests / summary.duration * 1e6, latency:percentile(99), errors.status + errors.read + errors.timeout)
+  local failed = errors.status + errors.read + errors.timeout
+  print(summary.requests / summary.duration * 1e6, latency:percentile(99), failed)
 end

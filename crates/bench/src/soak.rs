@@ -87,7 +87,8 @@ pub fn run(rounds: u32) {
     });
     let (counts, done) = (Mutex::<Counts>::default(), AtomicBool::new(false));
     println!(
-        "| Fault | Messages | Firsts refused | Repeats passed: same node | other node | Slowest | Recovery | Memory |\n|---|{}",
+        "| Fault | Messages | Firsts refused | Repeats passed: same node | other node \
+        | Slowest | Recovery | Memory |\n|---|{}",
         "--:|".repeat(7)
     );
     let mut refused = 0;
@@ -102,11 +103,29 @@ pub fn run(rounds: u32) {
                 fault(&mut group);
                 let mended = Instant::now();
                 sleep(Duration::from_secs(8));
-                wait_until("the replica follows", || group.servers[1 - group.primary()].says("INFO replication", "master_link_status:up"));
-                let Counts { firsts, firsts_refused, repeats_passed: [same, other], slowest, last_degraded } = std::mem::take(&mut *counts.lock().unwrap());
-                let recovery = last_degraded.map_or(0, |last| last.saturating_duration_since(mended).as_millis());
-                let megabytes = nodes.iter().map(|node| memory(node.process.id(), "VmRSS")).fold(0.0, f64::max) / 1e6;
-                println!("| {name} | {firsts} | {firsts_refused} | {same} | {other} | {} ms | {recovery} ms | {megabytes:.0} MB |", slowest.as_millis());
+                wait_until("the replica follows", || {
+                    group.servers[1 - group.primary()]
+                        .says("INFO replication", "master_link_status:up")
+                });
+                let Counts {
+                    firsts,
+                    firsts_refused,
+                    repeats_passed: [same, other],
+                    slowest,
+                    last_degraded,
+                } = std::mem::take(&mut *counts.lock().unwrap());
+                let recovery = last_degraded
+                    .map_or(0, |last| last.saturating_duration_since(mended).as_millis());
+                let megabytes = nodes
+                    .iter()
+                    .map(|node| memory(node.process.id(), "VmRSS"))
+                    .fold(0.0, f64::max)
+                    / 1e6;
+                println!(
+                    "| {name} | {firsts} | {firsts_refused} | {same} | {other} \
+                    | {} ms | {recovery} ms | {megabytes:.0} MB |",
+                    slowest.as_millis()
+                );
                 refused += firsts_refused;
             }
         });

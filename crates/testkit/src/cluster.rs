@@ -65,7 +65,8 @@ impl Cluster {
         format!("redis+cluster://{}", host_list(&self.nodes))
     }
 
-    /// Moves the slot of each key of one primary to another, calling `midway` with each slot half moved.
+    /// Moves the slot of each key of one primary to another, calling `midway` with each slot half
+    /// moved.
     pub fn reshard(&self, from: usize, to: usize, mut midway: impl FnMut()) {
         let (source, target) = (&self.nodes[from], &self.nodes[to]);
         let ids: [String; 2] = [source, target].map(|node| node.ask("CLUSTER MYID"));

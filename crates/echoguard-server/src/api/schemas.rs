@@ -29,7 +29,7 @@ macro_rules! schema {
 fn name(least_length: usize) -> Value {
     json!({"anyOf": [
         {"type": "string", "minLength": least_length, "maxLength": Message::MAX_FIELD},
-        {"type": "integer", "format": "int64", "minimum": i64::MIN, "maximum": i64::MAX},
+        {"type": "integer", "format": "int64", "minimum": i64::MIN, "maximum": u64::MAX},
     ]})
 }
 

@@ -67,7 +67,8 @@ impl Chat {
             id: Name(id),
             ..
         } = form;
-        // The receipt is the guard's id too, so a visitor's own id makes no post a retry or an edit.
+        // The receipt is the guard's id too, so a visitor's own id makes no post a retry or an
+        // edit.
         let mut receipt = random();
         if !id.is_empty() {
             receipt = digest(&[&room, &visitor.sender, &id, &text]);

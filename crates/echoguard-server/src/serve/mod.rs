@@ -214,7 +214,8 @@ async fn open_guard(
     ))
 }
 
-/// For the private listener and the public one. Visitors must not use up the files that the API needs.
+/// For the private listener and the public one. Visitors must not use up the files that the API
+/// needs.
 fn connection_caps(options: &Options) -> (usize, usize) {
     const KEPT_FOR_THE_STORE: u64 = 100;
     let wanted = u64::from(options.max_connections);

@@ -12,19 +12,43 @@ use crate::{chat, policy};
 #[derive(clap::Args)]
 pub struct Options {
     /// Where the chat room listens
-    #[arg(long, env = "ECHOGUARD_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    #[arg(
+        long,
+        env = "ECHOGUARD_LISTEN",
+        value_name = "HOST:PORT",
+        default_value = "127.0.0.1:8080"
+    )]
+    #[arg(value_parser = address)]
     pub listen: SocketAddr,
     /// Where the API and the console listen
-    #[arg(long, env = "ECHOGUARD_API_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8081", value_parser = address)]
+    #[arg(
+        long,
+        env = "ECHOGUARD_API_LISTEN",
+        value_name = "HOST:PORT",
+        default_value = "127.0.0.1:8081"
+    )]
+    #[arg(value_parser = address)]
     pub api_listen: SocketAddr,
     /// The token that the API and the console ask for; required beyond loopback
-    #[arg(long, env = "ECHOGUARD_API_TOKEN", value_name = "TOKEN", hide_env_values = true, value_parser = crate::http::not_blank)]
+    #[arg(
+        long,
+        env = "ECHOGUARD_API_TOKEN",
+        value_name = "TOKEN",
+        hide_env_values = true
+    )]
+    #[arg(value_parser = crate::http::not_blank)]
     pub api_token: Option<String>,
     /// Serve the API alone
     #[arg(long, env = "ECHOGUARD_NO_CHAT", value_parser = BoolishValueParser::new())]
     pub no_chat: bool,
     /// The most open connections on each listener
-    #[arg(long, env = "ECHOGUARD_MAX_CONNECTIONS", value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        env = "ECHOGUARD_MAX_CONNECTIONS",
+        value_name = "N",
+        default_value_t = 20_000
+    )]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub max_connections: u32,
 
     /// The embedded store's folder [default: echoguard in the user's data folder]
@@ -90,7 +114,13 @@ pub struct Options {
     )]
     pub key_prefix: String,
     /// How long Redis may take to answer before it counts as away
-    #[arg(long, env = "ECHOGUARD_REDIS_DEADLINE", value_name = "DURATION", default_value = "250ms", value_parser = parse_duration, help_heading = "Store")]
+    #[arg(
+        long,
+        env = "ECHOGUARD_REDIS_DEADLINE",
+        value_name = "DURATION",
+        default_value = "250ms"
+    )]
+    #[arg(value_parser = parse_duration, help_heading = "Store")]
     pub redis_deadline: Duration,
     /// What a check does without Redis: fallback, allow or fail
     #[arg(

@@ -27,7 +27,7 @@ const button = part("send");
 export class Composer {
   #room;
   #page;
-  /** @type {Post[]} The first is being sent, unless `#isSending` is false: then its reply was lost. */
+  /** @type {Post[]} The first is being sent, or else its reply was lost. */
   #outbox;
   #isSending = false;
 

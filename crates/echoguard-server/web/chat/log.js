@@ -7,7 +7,7 @@ import { inEachLanguage, say } from "./words.js";
 
 /** @import { History, Message } from "./server.js" */
 
-/** While the reader is at the end, older rows than these leave the page; scrolling brings them back. */
+/** With the reader at the end, older rows than these leave the page until scrolled to. */
 const ROWS_KEPT = 500;
 const ROWS_KEPT_WHILE_READING = 5000;
 

@@ -82,7 +82,10 @@ const showMutes = steadyView(part("mutes"), (mutes) => {
   return [table(["Visitor", "How", "Left", "Action"], rows, "Nobody.")];
 });
 
-/** @type {(data: {room: string, messages: Listed[], ifEmpty: string}, isAsked?: boolean) => void} */
+/**
+ * @typedef {{room: string, messages: Listed[], ifEmpty: string}} List
+ * @type {(list: List, isAsked?: boolean) => void}
+ */
 const showMessages = steadyView(part("host-messages"), ({ room, messages, ifEmpty }) => {
   const rows = messages.toReversed().map((post) => {
     const remove = () =>

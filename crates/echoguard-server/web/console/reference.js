@@ -4,10 +4,13 @@ import { said, table } from "../shared/dashboard.js";
 import { element, part, request } from "../shared/dom.js";
 
 /**
- * @typedef {{$ref?: string, description?: string, required?: string[], properties?: Record<string, Schema>}} Schema
+ * @typedef {{$ref?: string, description?: string,
+ *   required?: string[], properties?: Record<string, Schema>}} Schema
  * @typedef {{description?: string, content?: Record<string, {schema: Schema}>}} Body
- * @typedef {{summary: string, description?: string, requestBody?: Body, responses: Record<string, Body>}} Operation
- * @typedef {{paths: Record<string, Record<string, Operation>>, components: {schemas: Record<string, Schema>}}} OpenApi
+ * @typedef {{summary: string, description?: string,
+ *   requestBody?: Body, responses: Record<string, Body>}} Operation
+ * @typedef {{paths: Record<string, Record<string, Operation>>,
+ *   components: {schemas: Record<string, Schema>}}} OpenApi
  */
 
 /** @returns {Promise<void>} */

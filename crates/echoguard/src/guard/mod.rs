@@ -1,4 +1,5 @@
-//! The two guards, which have the same calls and rules on a store each, and the type that is either.
+//! The two guards, which have the same calls and rules on a store each, and the type that is
+//! either.
 
 pub(crate) mod any;
 pub(crate) mod embedded;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::{Error, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// A name or an id that deserializes from a string or an integer. `null` is empty.
@@ -40,6 +40,15 @@ macro_rules! visit_one_name {
 
         fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
             Ok($wrap(number.to_string()))
+        }
+
+        /// JSON does not tell `7.0` from `7`. A larger float may be an id that was rounded.
+        fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
+            if number.fract() == 0.0 && number.abs() < 2f64.powi(53) {
+                self.visit_i64(number as i64)
+            } else {
+                Err(E::invalid_type(Unexpected::Float(number), &self))
+            }
         }
 
         fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {

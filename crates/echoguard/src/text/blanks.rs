@@ -1,4 +1,5 @@
-//! White space as a reader sees it: line breaks and indentation count, and other runs are one space.
+//! White space as a reader sees it: line breaks and indentation count, and other runs are one
+//! space.
 
 use std::borrow::Cow;
 

@@ -8,7 +8,8 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, Script};
 
-/// A real text in another script has more than one letter in this many that looks like no Latin one.
+/// A real text in another script has more than one letter in this many that looks like no Latin
+/// one.
 const LATIN_TO_EACH_TWINLESS: usize = 10;
 
 /// `ഠᥙr` becomes `our`. Text stays as it is unless it is Latin, and has a masked word.

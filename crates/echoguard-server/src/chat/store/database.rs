@@ -54,7 +54,8 @@ impl Database {
         }
         Ok(Self {
             reads: start(Connection::open(path)?, TransactionBehavior::Deferred),
-            // Only a transaction that asks for the write lock at its start waits for another process.
+            // Only a transaction that asks for the write lock at its start waits for another
+            // process.
             writes: start(writer, TransactionBehavior::Immediate),
             path: path.into(),
         })

@@ -89,7 +89,8 @@ impl Platform {
         is_its_own_notice || is_notice_kind(kind)
     }
 
-    /// What stands for the row's file, if it has one. `unique` is for a file of which nothing is known.
+    /// What stands for the row's file, if it has one. `unique` is for a file of which nothing is
+    /// known.
     pub fn file_of(self, row: &Row<'_>, unique: usize) -> Option<String> {
         let path = row
             .get(Field::File)

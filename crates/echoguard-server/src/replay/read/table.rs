@@ -87,7 +87,8 @@ pub fn read(
     dialect: Dialect,
     collector: &mut Collector<'_>,
 ) -> anyhow::Result<()> {
-    // With one byte as the line end, and one after the last row, the reader's place gives exact lines.
+    // With one byte as the line end, and one after the last row, the reader's place gives exact
+    // lines.
     let line_end = [dialect.line_end];
     let mut builder = ReaderBuilder::new();
     builder

@@ -126,7 +126,8 @@ local function move_out_oldest(log)
   if log.overflow then
     for i = 1, surplus do
       local identity = identity_of(log, entries[i])
-      if log.shape.count ~= CROWD or not last_of_group(entries, identity, surplus + 1, #entries) then
+      local is_crowd = log.shape.count == CROWD
+      if not (is_crowd and last_of_group(entries, identity, surplus + 1, #entries)) then
         add_to_overflow(log, end_of(entries[i]), identity)
       end
     end

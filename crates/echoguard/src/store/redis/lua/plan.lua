@@ -49,7 +49,9 @@ local function decide(plan, may_write)
       insert(reply, full)
       local claim = log.shape
       is_stopped = is_stopped or not claim.shadow
-      if claim.strike_gap and not claim.shadow then gap = min(gap or math.huge, claim.strike_gap) end
+      if claim.strike_gap and not claim.shadow then
+        gap = min(gap or math.huge, claim.strike_gap)
+      end
     end
   end
   if muting then

@@ -29,7 +29,7 @@ macro_rules! schema {
 fn name(least_length: usize) -> Value {
     json!({"anyOf": [
         {"type": "string", "minLength": least_length, "maxLength": Message::MAX_FIELD},
-        {"type": "integer", "format": "int64", "minimum": i64::MIN, "maximum": u64::MAX},
+        {"type": "integer", "minimum": i64::MIN, "maximum": u64::MAX},
     ]})
 }
 
@@ -38,7 +38,8 @@ fn optional_name() -> Value {
 }
 
 fn names(most: usize) -> Value {
-    json!({"anyOf": [optional_name(), {"type": "array", "items": optional_name(), "maxItems": most}]})
+    let list = json!({"type": "array", "items": optional_name(), "maxItems": most});
+    json!({"anyOf": [optional_name(), list]})
 }
 
 schema!(NickSchema as "Nick", name(1));

@@ -64,7 +64,7 @@ const showFloods = view(part("refusals"), (floods) => {
       said(flood.excerpt),
     ];
   });
-  return [table(["Latest", "Rule", "Count", "Senders", "Where", "Message"], rows, "None.")];
+  return [table(["Latest", "Rule", "Count", "Senders", "Where", "Latest message"], rows, "None.")];
 });
 
 /**

@@ -88,7 +88,7 @@ impl Clock {
 
 /// The system's monotonic clock, counted from the Unix time at which it was first read.
 ///
-/// Asking the system makes an embedded check CLOCK_GAIN slower. The CPU's counter is cheaper but
+/// Asking the system makes an embedded check 10 to 15% slower. The CPU's counter is cheaper but
 /// drifts, so it only tells whether the millisecond that was last read can still be running.
 pub(crate) struct Monotonic {
     start: Instant,

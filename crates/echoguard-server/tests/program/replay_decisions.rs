@@ -51,7 +51,9 @@ fn every_layout_gives_its_counts() {
 #[test]
 fn clock_times_run_on_past_midnight() {
     let log = "[23:59:50] <ann> hello\n[00:00:10] <ann> hello\n";
-    assert_eq!(waits(log, &[]), [(1, 0), (2, 100)]);
+    for line_end in ["\n", "\r\n", "\r"] {
+        assert_eq!(waits(log.replace('\n', line_end), &[]), [(1, 0), (2, 100)]);
+    }
 }
 
 #[test]

@@ -52,7 +52,8 @@ pub fn read(input: impl Read, mut collector: Collector<'_>) -> anyhow::Result<()
         let dialect = table::Dialect::of(&opening, &collector.columns);
         is_text = !dialect.has_headings && lines::is_text(&first_lines);
         if is_text {
-            lines::read(Cursor::new(&opening).chain(input), &mut collector)?;
+            let input = Cursor::new(&opening).chain(input);
+            lines::read(input, dialect.line_end, &mut collector)?;
         } else {
             ensure!(dialect.has_headings || dialect.fits(&opening), UNREADABLE);
             table::read(

@@ -38,13 +38,17 @@ pub fn is_text(opening: &[&[u8]]) -> bool {
     has_time(&&opening[0]) || opening.iter().filter(has_time).count() * 2 >= opening.len()
 }
 
-pub fn read(input: impl BufRead, collector: &mut Collector<'_>) -> anyhow::Result<()> {
+pub fn read(
+    input: impl BufRead,
+    line_end: u8,
+    collector: &mut Collector<'_>,
+) -> anyhow::Result<()> {
     for name in ["time", "nick", "message"] {
         collector.add_column(name.into());
     }
     let mut style = None;
     let mut open: Option<Post> = None;
-    for (bytes, line) in input.split(b'\n').zip(1..) {
+    for (bytes, line) in input.split(line_end).zip(1..) {
         let Ok(text) = String::from_utf8(bytes?) else {
             collector.reject(line, NOT_UTF8)?;
             continue;

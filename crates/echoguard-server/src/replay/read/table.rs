@@ -11,7 +11,7 @@ use super::row::Row;
 #[derive(Clone, Copy)]
 pub struct Dialect {
     delimiter: u8,
-    line_end: u8,
+    pub line_end: u8,
     /// What stands above the headings, such as a title or Excel's `sep=;`.
     pub preamble_bytes: usize,
     preamble_lines: u64,

@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::encode;
+use super::guess::Guesser;
 use super::journal::Journal;
 use super::link::{Fault, Kind, Link};
 use super::op::Op;
@@ -49,6 +50,7 @@ impl Batcher {
             link: link.clone(),
             journal,
             clock,
+            guesser: Guesser::default(),
         };
         tokio::spawn(dispatcher.run(jobs));
         Self { queue, link }
@@ -73,6 +75,7 @@ struct Dispatcher {
     link: Link,
     journal: Arc<Journal>,
     clock: Option<ManualClock>,
+    guesser: Guesser,
 }
 
 impl Dispatcher {
@@ -144,7 +147,7 @@ impl Dispatcher {
     }
 
     async fn answer(&self, jobs: Vec<Job>) {
-        let jobs = self.answer_first_copies(jobs).await;
+        let jobs = self.answer_by_guess(jobs).await;
         let replies = self
             .run_script(jobs.iter().flat_map(|job| &job.ops).collect())
             .await;
@@ -156,20 +159,19 @@ impl Dispatcher {
         }
     }
 
-    /// Tries each check under the plain rule as a bare `SET NX`, at half the script's cost. That
-    /// changes nothing unless the message is allowed. Returns the jobs that are left.
-    async fn answer_first_copies(&self, jobs: Vec<Job>) -> Vec<Job> {
+    /// Answers what it can of the checks under the plain rule. Returns the jobs that are left.
+    async fn answer_by_guess(&self, jobs: Vec<Job>) -> Vec<Job> {
         let is_plain = |job: &Job| matches!(&job.ops[..], [op] if op.as_plain().is_some());
         let (plain, mut rest): (Vec<_>, Vec<_>) = jobs.into_iter().partition(is_plain);
         if plain.is_empty() {
             return rest;
         }
-        let claims = plain.iter().filter_map(|job| job.ops[0].as_plain());
-        let replies = self.link.send_all(claims.map(set_if_free).collect()).await;
+        let ops = plain.iter().map(|job| &job.ops[0]).collect();
+        let waits = self.guesser.waits(&self.link, ops).await;
         for (place, job) in plain.into_iter().enumerate() {
-            let reply = match &replies {
-                Ok(replies) if replies[place] == Value::Okay => Ok(Outcome::default()),
-                Ok(_) => {
+            let reply = match waits.as_ref().map(|waits| waits[place]) {
+                Ok(Some(wait)) => encode::outcome(Value::Int(wait as i64)),
+                Ok(None) => {
                     rest.push(job);
                     continue;
                 }
@@ -237,16 +239,4 @@ impl Dispatcher {
             .map(outcome)
             .collect())
     }
-}
-
-fn set_if_free([key, token, window]: [&[u8]; 3]) -> Cmd {
-    let mut command = Cmd::with_capacity(6, key.len() + 48);
-    command
-        .arg("SET")
-        .arg(key)
-        .arg(token)
-        .arg("NX")
-        .arg("PX")
-        .arg(window);
-    command
 }

@@ -3,6 +3,7 @@
 pub(crate) mod address;
 mod batcher;
 mod encode;
+mod guess;
 pub(crate) mod health;
 mod journal;
 mod keys;

@@ -154,3 +154,24 @@ fn a_plain_window_ends_at_its_very_millisecond() {
         },
     );
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn in_a_flood_of_repeats_a_new_message_and_an_ended_log_still_pass() {
+    let redis = Redis::start();
+    let guard = connect(patient(&redis.url()));
+    let wait = |message: Message<'_>| guard.check(&message).unwrap().retry_after();
+    // Sent ten minutes ago, its window has ended, but its key is kept for the rest of a backlog.
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    assert_eq!(wait(Message::new("bob", "late").ts(now - 600.0)), None);
+    assert_eq!(wait(Message::new("ann", "hello")), None);
+    for _ in 0..300 {
+        assert!(matches!(
+            wait(Message::new("ann", "hello")),
+            Some(100..=120)
+        ));
+    }
+    assert_eq!(wait(Message::new("bob", "late")), None);
+    assert_eq!(wait(Message::new("ann", "new")), None);
+    assert!(wait(Message::new("ann", "new")).is_some());
+}

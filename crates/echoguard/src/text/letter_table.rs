@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use super::letters::{Alphabets, fold_unstyled, unstyle};
+use super::letters::{Alphabets, fold_unstyled, is_accent, unstyle};
 use super::plain::stands_alone;
 
 /// Characters are worked out a block at a time, when one of them is first met.
@@ -45,7 +45,7 @@ impl Letter {
         let letters = unstyle(c.encode_utf8(&mut [0; 4]));
         // `˘` is a space and a loose accent, which joins the letter before once the space is gone.
         let first = letters.trim_start().chars().next();
-        if !stands_alone(c) || !first.is_none_or(stands_alone) {
+        if is_accent(c) || !stands_alone(c) || !first.is_none_or(stands_alone) {
             return None;
         }
         Some(Self {

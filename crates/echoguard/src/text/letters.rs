@@ -68,7 +68,7 @@ fn is_ideograph(c: char) -> bool {
 }
 
 /// Marks that belong to no one script, which is what piled-up text is made of.
-fn is_accent(c: char) -> bool {
+pub(super) fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36f}' | '\u{483}'..='\u{489}' | '\u{1ab0}'..='\u{1aff}'
         | '\u{1dc0}'..='\u{1dff}' | '\u{20d0}'..='\u{20e2}' | '\u{20e4}'..='\u{20ff}'
         | '\u{fe20}'..='\u{fe2f}')

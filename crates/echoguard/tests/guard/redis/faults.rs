@@ -21,8 +21,8 @@ fn send(guard: &Blocking, text: &str) -> (bool, bool) {
 #[ignore = "needs redis-server"]
 fn a_flushed_script_is_sent_again() {
     let redis = Redis::start();
-    let guard = connect(patient(&redis.url()));
-    // A first copy needs no script. A repeat does, and loads it.
+    // The plain rule alone would need no script.
+    let guard = connect(patient(&redis.url()).policy(crate::support::policy("[slow]")));
     assert_eq!(
         [send(&guard, "one"), send(&guard, "one")],
         [(true, false), (false, false)]

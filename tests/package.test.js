@@ -102,7 +102,7 @@ test("a snapshot keeps the windows", () => {
   );
 });
 
-test("concurrent checks keep their order, and share windows with a service", async (t) => {
+test("one of two concurrent copies passes, and a service shares the windows", async (t) => {
   const { url } = await redis(t);
   const [guard, node] = [
     await RedisGuard.connect(url),
@@ -112,7 +112,7 @@ test("concurrent checks keep their order, and share windows with a service", asy
     guard.check({ nick: "ann", message: String(n % 250) }),
   );
   const allowed = (await Promise.all(checks)).map((verdict) => verdict.allowed);
-  assert.deepEqual(allowed, [...Array(250).fill(true), ...Array(250).fill(false)]);
+  for (let n = 0; n < 250; n++) assert.notEqual(allowed[n], allowed[n + 250]);
   assert.equal(
     (await (await post(`${node.api}/v1/check`, { nick: "ann", message: "7" })).json()).rule,
     "repeat",

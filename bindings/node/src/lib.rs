@@ -22,7 +22,7 @@ fn throw(failure: impl Into<Failure>) -> napi::Error {
     napi::Error::from_reason(to_json(&failure.into()))
 }
 
-/// One thread, so that calls reach Redis in the order in which they were made.
+/// One thread keeps Redis busy, and leaves the other cores to the program.
 #[napi_derive::module_init]
 fn use_one_thread() {
     let mut builder = tokio::runtime::Builder::new_multi_thread();

@@ -36,6 +36,7 @@ pub struct Mute {
     pub room: Name,
     /// How long the mute lasts.
     #[schema(minimum = 1, maximum = 315_360_000)]
+    #[serde(deserialize_with = "whole_number")]
     pub seconds: u64,
 }
 
@@ -105,4 +106,14 @@ pub struct FloodsQuery {
 #[derive(Serialize, ToSchema)]
 pub struct Floods {
     pub floods: Vec<Flood>,
+}
+
+/// JSON Schema counts `60.0` as an integer.
+fn whole_number<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    let number = f64::deserialize(from)?;
+    if number >= 0.0 && number.fract() == 0.0 {
+        Ok(number as u64)
+    } else {
+        Err(serde::de::Error::custom("expected a whole number"))
+    }
 }

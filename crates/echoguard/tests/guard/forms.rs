@@ -50,3 +50,16 @@ fn errors_lead_to_what_caused_them() {
             .is::<toml::de::Error>()
     );
 }
+
+#[test]
+fn a_name_may_be_a_whole_float_unless_it_could_have_been_rounded() {
+    let read = |nick| {
+        let json = format!(r#"{{"nick": {nick}, "message": ""}}"#);
+        let message = serde_json::from_str::<echoguard::Message>(&json).ok()?;
+        Some(message.nick.into_owned())
+    };
+    assert_eq!(
+        ["7.0", "7.5", "1.3e18"].map(read),
+        [Some("7".into()), None, None]
+    );
+}

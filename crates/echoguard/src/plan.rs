@@ -16,6 +16,8 @@ pub(crate) const MAX_EARLIER: usize = 32;
 /// A log keeps this many of its newest entries in full. Of older ones it keeps only an end and an
 /// identity, in an *overflow* that is never scanned, so that a large count costs no more.
 pub(crate) const FULL_ENTRIES: usize = MAX_EARLIER;
+/// A crowd's log keeps so many of a sender, so that releasing the newer uncovers the older.
+pub(crate) const ENTRIES_PER_SENDER: u16 = 2;
 
 /// A sender is a newcomer for this long after their first accepted message.
 pub(crate) const NEWCOMER_FOR_MS: u64 = 10 * 60_000;
@@ -235,10 +237,10 @@ impl Plan<'_> {
         if space.is_empty() { "" } else { room }
     }
 
-    /// The message as a later verdict's `earlier` would name it.
-    pub fn label(&self) -> Option<Earlier> {
-        (!self.id.is_empty()).then(|| Earlier {
-            id: self.id.into(),
+    /// The sender's message with this id in this room, as a verdict's `earlier` would name it.
+    pub fn label(&self, id: &str) -> Option<Earlier> {
+        (!id.is_empty()).then(|| Earlier {
+            id: id.into(),
             room: self.owner.place.room.into(),
             nick: self.owner.nick.into(),
         })
@@ -253,6 +255,7 @@ pub(crate) struct PlainClaim<'a> {
     /// As it was sent. Unless `is_exact`, the subject is its `visible` form.
     pub text: &'a str,
     pub is_exact: bool,
+    pub id: &'a str,
     pub window_ms: u64,
 }
 

@@ -11,11 +11,9 @@ const PADDING: u64 = u64::from_le_bytes([b'x'; 8]);
 pub(crate) fn for_each(bytes: &[u8], mut each: impl FnMut(u64)) {
     let length = bytes.len();
     let last = if let Some(last) = bytes.last_chunk() {
-        bytes[..length - 1]
-            .as_chunks()
-            .0
-            .iter()
-            .for_each(|word| each(u64::from_le_bytes(*word)));
+        for word in bytes[..length - 1].as_chunks().0 {
+            each(u64::from_le_bytes(*word));
+        }
         u64::from_le_bytes(*last) >> (length.wrapping_neg() % 8 * 8)
     } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
         u64::from(u32::from_le_bytes(*low))

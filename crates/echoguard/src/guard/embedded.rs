@@ -217,7 +217,7 @@ impl Guard {
     }
 
     #[inline(always)]
-    fn prepare(&self, message: &Message<'_>) -> Option<Prepared> {
+    fn prepare<'a>(&'a self, message: &'a Message<'a>) -> Option<Prepared<'a>> {
         Some(self.store.prepare(&self.rules.plain_claim(message)?))
     }
 

@@ -307,6 +307,7 @@ impl RedisGuard {
         if action == Action::Check
             && redis.is_on_server_clock()
             && let Some(claim) = self.rules.plain_claim(message)
+            && claim.id.is_empty()
         {
             ops.push(redis.encoder.plain(&claim, token));
             return Request::Plain(claim, token);
@@ -351,16 +352,15 @@ impl RedisGuard {
     async fn write(&self, message: &Message<'_>, action: Action) -> Result<(), Error> {
         message.validate()?;
         let Stores { redis, notes, .. } = &*self.stores;
-        let reading = self.read(message);
+        let mut ops = Few::new();
+        let Request::Planned(reading, _) = self.request(message, action, &mut ops) else {
+            return Ok(());
+        };
+        redis.run_one(ops.remove(0)).await?;
         let plan = self.rules.plan(&reading);
-        if !plan.is_empty() {
-            redis
-                .run_one(redis.encoder.plan(&plan, action, redis.encoder.token()))
-                .await?;
-            match action {
-                Action::Release => self.stores.note_release(&plan),
-                _ => _ = notes.apply(&plan, action),
-            }
+        match action {
+            Action::Release => self.stores.note_release(&plan),
+            _ => _ = notes.apply(&plan, action),
         }
         Ok(())
     }

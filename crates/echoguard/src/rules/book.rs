@@ -91,14 +91,14 @@ impl Rulebook {
     pub fn plain_claim<'a>(&'a self, message: &'a Message<'a>) -> Option<PlainClaim<'a>> {
         let place_rules = self.at(message.place());
         let window_ms = place_rules.plain_window_ms?;
-        let has_more = !message.id.is_empty() || !message.attachments.is_empty();
-        if has_more || message.ts.is_some() || message.text.is_empty() {
+        if !message.attachments.is_empty() || message.ts.is_some() || message.text.is_empty() {
             return None;
         }
         Some(PlainClaim {
             owner: self.owner(&message.nick, message.place()),
             text: &message.text,
             is_exact: place_rules.rules.repeat.matching == Match::Exact,
+            id: &message.id,
             window_ms,
         })
     }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::reading::Reading;
-use crate::plan::{Claim, Count, Family, Group, LogShape, Plan, Topic};
+use crate::plan::{Claim, Count, ENTRIES_PER_SENDER, Family, Group, LogShape, Plan, Topic};
 use crate::{Place, Rule};
 
 /// Whether a message is compared with those of other senders: it needs a room or a space.
@@ -16,8 +16,8 @@ pub(super) fn applies(reading: &Reading<'_>) -> bool {
 
 /// A claim to be one of so many senders, with no topic yet.
 pub(super) fn claim<'a>(rule: Rule, family: Family, window: Duration, senders: u32) -> Claim<'a> {
-    // Two entries for each sender, so that releasing the newer uncovers the older.
-    let log = LogShape::new(Count::Crowd, window, senders * 2);
+    let keep = senders * u32::from(ENTRIES_PER_SENDER);
+    let log = LogShape::new(Count::Crowd, window, keep);
     Claim {
         group: Group::Sender,
         ..Claim::new(rule, family, log, senders)

@@ -1,6 +1,7 @@
 //! A message as the rules see it. What several rules ask of it is worked out once.
 
-use std::sync::{Arc, OnceLock};
+use std::cell::OnceCell;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -18,8 +19,8 @@ pub(crate) struct Reading<'a> {
     /// Sorted, since their order means nothing.
     attachments: Vec<&'a str>,
     is_exempt_text: bool,
-    with_attachments: OnceLock<String>,
-    sketch_alone: OnceLock<Arc<Likeness>>,
+    with_attachments: OnceCell<String>,
+    sketch_alone: OnceCell<Arc<Likeness>>,
 }
 
 impl<'a> Reading<'a> {
@@ -39,8 +40,8 @@ impl<'a> Reading<'a> {
             text,
             newcomer: message.newcomer,
             attachments,
-            with_attachments: OnceLock::new(),
-            sketch_alone: OnceLock::new(),
+            with_attachments: OnceCell::new(),
+            sketch_alone: OnceCell::new(),
         }
     }
 

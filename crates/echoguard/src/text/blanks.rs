@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::Scan;
+use super::blocks;
 
 /// The ASCII blank that another one stands for. Other characters stay as they are.
 pub(super) fn to_ascii(c: char) -> char {
@@ -30,7 +30,7 @@ pub(super) fn tidy(text: &str) -> Cow<'_, str> {
     let bytes = text.as_bytes();
     let mut tidy = String::new();
     let (mut copied, mut seen) = (0, 0);
-    while let Some(found) = Scan::first_untidy(&bytes[seen..]) {
+    while let Some(found) = first_untidy(&bytes[seen..]) {
         let at = seen + found;
         let start = at
             - bytes[..at]
@@ -53,6 +53,16 @@ pub(super) fn tidy(text: &str) -> Cow<'_, str> {
     }
     tidy.push_str(&text[copied..]);
     tidy.into()
+}
+
+/// The place of the first blank that may have to change. The text starts with no blank.
+fn first_untidy(bytes: &[u8]) -> Option<usize> {
+    let is_untidy = |[before, byte, after]: [u8; 3]| {
+        let is_unusual = (byte == b'\t') | ((byte > b'\n') & (byte <= b'\r'));
+        let is_doubled = (before > b' ') & (after == b' ');
+        is_unusual | ((byte == b' ') & (is_doubled | (after == b'\n')))
+    };
+    blocks::find(bytes, is_untidy).map(|before| before + 1)
 }
 
 /// Whether a run is line feeds and then indentation, which is tidy already.

@@ -1,6 +1,6 @@
 //! The `folded` level: a repeat in disguise compares equal.
 
-use super::{letters, masks};
+use super::{blocks, letters, masks};
 
 /// Text with its letters folded and its white space dropped.
 pub(crate) struct Folded {
@@ -70,18 +70,18 @@ fn shortest_unit(bytes: &[u8]) -> usize {
         .unwrap_or(whole)
 }
 
+/// Whether a character comes three times in a row.
 fn has_runs(text: &str) -> bool {
-    if !text.is_ascii() {
-        let mut last_two = ['\0'; 2];
-        return text.chars().any(|c| {
-            let is_third = last_two == [c, c];
-            last_two = [last_two[1], c];
-            is_third
-        });
+    let bytes = text.as_bytes();
+    if text.is_ascii() {
+        return blocks::find(bytes, |[a, b, c]| (a == b) & (b == c)).is_some();
     }
-    // With no early exit, the compiler checks many bytes at once.
-    let has_triple = |found, w: &[u8]| found | ((w[0] == w[1]) & (w[1] == w[2]));
-    text.as_bytes().windows(3).fold(false, has_triple)
+    let mut last_two = ['\0'; 2];
+    text.chars().any(|c| {
+        let is_third = last_two == [c, c];
+        last_two = [last_two[1], c];
+        is_third
+    })
 }
 
 /// `noooooo` becomes `noo`; doubles stay, since `good` is not `god`. Returns whether it changed.

@@ -1,7 +1,7 @@
 //! One text in each form that a rule may ask for. A form is worked out when first needed.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::cell::OnceCell;
 
 use arrayvec::ArrayVec;
 
@@ -16,13 +16,13 @@ pub(crate) struct Forms<'a> {
     visible: Cow<'a, str>,
     /// The visible form without IRC's colour codes, if it has any.
     uncoloured: Option<String>,
-    letters: OnceLock<Folded>,
+    letters: OnceCell<Folded>,
     /// `None` when it is the same as `letters`. So is `abridged`.
-    folded: OnceLock<Option<Folded>>,
-    references: OnceLock<References>,
-    abridged: OnceLock<Option<Folded>>,
-    outline: OnceLock<Outline>,
-    anchors: OnceLock<ArrayVec<u64, ANCHORS>>,
+    folded: OnceCell<Option<Folded>>,
+    references: OnceCell<References>,
+    abridged: OnceCell<Option<Folded>>,
+    outline: OnceCell<Outline>,
+    anchors: OnceCell<ArrayVec<u64, ANCHORS>>,
 }
 
 impl<'a> Forms<'a> {
@@ -38,12 +38,12 @@ impl<'a> Forms<'a> {
             sent,
             visible: shown,
             uncoloured: stripped.map(|text| visible(&text).into_owned()),
-            letters: OnceLock::new(),
-            folded: OnceLock::new(),
-            references: OnceLock::new(),
-            abridged: OnceLock::new(),
-            outline: OnceLock::new(),
-            anchors: OnceLock::new(),
+            letters: OnceCell::new(),
+            folded: OnceCell::new(),
+            references: OnceCell::new(),
+            abridged: OnceCell::new(),
+            outline: OnceCell::new(),
+            anchors: OnceCell::new(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What "the same" means.
 
 mod blanks;
+mod blocks;
 mod colours;
 mod fold;
 mod forms;
@@ -20,6 +21,7 @@ pub(crate) use forms::Forms;
 pub(crate) use plain::{Scan, prepare};
 pub(crate) use references::{MAX_REFERENCES, fingerprint, mentions};
 pub(crate) use sketch::{Likeness, Sketch};
+pub(crate) use visible::unpadded;
 pub use visible::visible;
 
 use crate::Match;

@@ -30,9 +30,7 @@ impl Outline {
     /// `letters` are folded, and `around_links` is the visible text without its links.
     pub(super) fn new(letters: &str, around_links: &str) -> Self {
         let letters = undecorated(letters);
-        let mut starts = letters.char_indices().map(|(start, _)| start);
-        let opening = starts.clone().nth(END_LETTERS).map(|end| &letters[..end]);
-        let closing = starts.nth_back(END_LETTERS).map(|start| &letters[start..]);
+        let (opening, closing) = ends(&letters).unzip();
         Self {
             sketch: Sketch::new(&letters),
             opening: opening
@@ -54,6 +52,27 @@ impl Outline {
     }
 }
 
+/// The opening and the closing of a text that is longer than they are.
+fn ends(letters: &str) -> Option<(&str, &str)> {
+    if letters.len() <= END_LETTERS {
+        return None;
+    }
+    let opening = bytes_before_last_of(END_LETTERS + 1, letters.bytes())?;
+    let closing = bytes_before_last_of(END_LETTERS + 1, letters.bytes().rev())? + 1;
+    Some((&letters[..opening], &letters[letters.len() - closing..]))
+}
+
+/// How many bytes come before the one that starts the last of so many characters.
+fn bytes_before_last_of(
+    mut characters: usize,
+    mut bytes: impl Iterator<Item = u8>,
+) -> Option<usize> {
+    bytes.position(|byte| {
+        characters -= usize::from(!matches!(byte, 0x80..=0xbf));
+        characters == 0
+    })
+}
+
 fn fingerprint_around_links(visible: &str) -> Option<u64> {
     if visible.len() < AROUND_LINKS {
         return None;
@@ -73,7 +92,8 @@ fn is_prose(part: &&str) -> bool {
 /// Without banners of blocks, stars and emoji, unless they are most of what there is to compare.
 fn undecorated(letters: &str) -> Cow<'_, str> {
     let is_decoration = |c: char| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}');
-    if letters.is_ascii() || !letters.contains(is_decoration) {
+    let may_have_some = memchr::memchr2(0xe2, 0xf0, letters.as_bytes()).is_some();
+    if !may_have_some || !letters.contains(is_decoration) {
         return letters.into();
     }
     let kept = letters.replace(is_decoration, "");

@@ -9,6 +9,7 @@ use icu_properties::props::{
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
+use super::blocks;
 use crate::words;
 
 /// NFC might change it, or join it to the character before.
@@ -51,37 +52,65 @@ pub(super) fn is_plain(text: &str) -> bool {
     Scan::of(text).proves_plain(text)
 }
 
-/// The classes of a text's characters, together.
-fn classes_in(text: &str) -> u8 {
-    let classes: &[u8] = &CLASSES;
-    let class = |c| {
-        let four = classes.get(c as usize / 4);
-        four.map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2))
-    };
-    text.chars().fold(0, |found, c| found | class(c)) & (COMPOSING | UNDRAWN)
+#[inline(always)]
+fn class_in(classes: &[u8], c: char) -> u8 {
+    let four = classes.get(c as usize / 4);
+    four.map_or(UNDRAWN, |four| four >> (c as u32 % 4 * 2) & 3)
 }
 
 /// Whether NFC leaves it alone, whatever stands before it.
 pub(super) fn stands_alone(c: char) -> bool {
-    classes_in(c.encode_utf8(&mut [0; 4])) & COMPOSING == 0
+    class_in(&CLASSES, c) & COMPOSING == 0
+}
+
+/// Whether it is drawn, and is no mark or anything else that NFC might touch.
+#[inline]
+pub(super) fn is_settled(c: char) -> bool {
+    class_in(&CLASSES, c) == 0
 }
 
 /// Whether only its ASCII blanks could keep it from being its own `visible` form.
 pub(super) fn is_drawn_and_composed(text: &str) -> bool {
-    // With no early exit, the compiler checks many bytes at once.
-    let is_simple = |byte| matches!(byte, b'\t'..=b'\r' | b' '..=b'~');
-    if text.bytes().fold(true, |all, byte| all & is_simple(byte)) {
+    let bytes = text.as_bytes();
+    let is_control = |byte: u8| (byte < b'\t') | ((byte > b'\r') & (byte < b' ')) | (byte == 0x7f);
+    if !blocks::any(bytes, |byte| is_control(byte) | (byte >= 0x80)) {
         return true;
     }
-    has_settled_characters(text)
+    !blocks::any(bytes, is_control) && has_settled_characters(text)
 }
 
+/// Of those beyond ASCII.
 fn has_settled_characters(text: &str) -> bool {
-    match classes_in(text) {
+    let classes: &[u8] = &CLASSES;
+    let mut found = 0;
+    // The CPU cannot guess where ASCII ends, so a bit first marks each character beyond it.
+    for (number, block) in text.as_bytes().chunks(64).enumerate() {
+        let mut starts = character_starts(block);
+        while starts != 0 {
+            let place = number * 64 + starts.trailing_zeros() as usize;
+            let c = text[place..].chars().next().unwrap_or_default();
+            found |= class_in(classes, c);
+            starts &= starts - 1;
+        }
+    }
+    match found {
         0 => true,
         COMPOSING => ComposingNormalizerBorrowed::new_nfc().is_normalized(text),
         _ => false,
     }
+}
+
+/// A bit for each of up to 64 bytes: whether it starts a character beyond ASCII.
+#[inline(always)]
+fn character_starts(block: &[u8]) -> u64 {
+    /// Multiplying by this gathers the top bits of a word's bytes in its last byte.
+    const GATHER: u64 = 0x0002_0408_1020_4081;
+    let (mut starts, mut place) = (0, 0);
+    words::for_each(block, |word| {
+        starts |= (word & word << 1 & TOPS).wrapping_mul(GATHER) >> 56 << place;
+        place += 8;
+    });
+    starts
 }
 
 const ONES: u64 = u64::MAX / 255;
@@ -89,7 +118,8 @@ const TOPS: u64 = ONES << 7;
 
 /// What the words of a text have shown so far. A non-zero field means that there are such bytes.
 pub(crate) struct Scan {
-    /// ASCII controls other than the line feed, or a space or line feed after a space.
+    /// ASCII controls other than the line feed, a line feed after a space, or a second space
+    /// that is no indentation.
     untidy: u64,
     /// The start of a character that is neither ASCII nor in U+4000 to U+9FFF. Those are Chinese
     /// characters, which no level changes.
@@ -98,15 +128,18 @@ pub(crate) struct Scan {
     unusual: u64,
     /// Those of the latest word.
     spaces: u64,
+    /// Its spaces and line feeds.
+    blanks: u64,
 }
 
 impl Scan {
-    /// As if a space came first, so that a leading one counts as doubled.
+    /// As if a word and a space came first, so that a leading blank is untidy.
     pub const START: Self = Self {
         untidy: 0,
         other: 0,
         unusual: 0,
-        spaces: TOPS,
+        spaces: 1 << 63,
+        blanks: 1 << 63,
     };
 
     #[inline(always)]
@@ -125,24 +158,16 @@ impl Scan {
         let line_feeds = from(0x0a) & !from(0x0b) & ascii;
         let controls = (!from(0x20) | from(0x7f)) & ascii;
         let after_space = spaces << 8 | self.spaces >> 56;
-        self.untidy |= (controls ^ line_feeds) | ((spaces | line_feeds) & after_space);
+        let blanks = spaces | line_feeds;
+        let is_indented = blanks << 16 | self.blanks >> 48;
+        let second_blanks = (line_feeds | (spaces & !is_indented)) & after_space;
+        self.untidy |= (controls ^ line_feeds) | second_blanks;
         let starts_from = |first: u64, last: u64| from(first - 0x80) & !from(last + 1 - 0x80);
         let other = word & word << 1 & !starts_from(0xe4, 0xe9) & TOPS;
         self.other |= other;
         self.unusual |= other & !starts_from(0xc3, 0xcb) & !starts_from(0xd0, 0xd1);
         self.spaces = spaces;
-    }
-
-    /// The place of the first byte that makes a text untidy.
-    pub(super) fn first_untidy(bytes: &[u8]) -> Option<usize> {
-        let mut scan = Self::START;
-        for (number, chunk) in bytes.chunks(8).enumerate() {
-            words::for_each(chunk, |word| scan.add(word));
-            if scan.untidy != 0 {
-                return Some(number * 8 + scan.untidy.trailing_zeros() as usize / 8);
-            }
-        }
-        None
+        self.blanks = blanks;
     }
 
     pub(super) fn is_ascii_or_chinese(&self) -> bool {
@@ -165,9 +190,10 @@ mod tests {
     #[test]
     fn no_plain_character_is_rewritten_or_joins_the_one_before_it() {
         let nfd = icu_normalizer::DecomposingNormalizerBorrowed::new_nfd();
-        for c in '\0'..='\u{2ffff}' {
-            let alone = format!("a{c}a");
-            assert!(!is_plain(&alone) || rewrite(&alone) == alone, "{c:?}");
+        for c in ('\0'..='\u{2ffff}').chain('\u{e0000}'..='\u{e1fff}') {
+            for alone in [format!("a{c}a"), format!("a{c}"), c.to_string()] {
+                assert!(!is_plain(&alone) || rewrite(&alone) == alone, "{c:?}");
+            }
             let parts = nfd.normalize(c.encode_utf8(&mut [0; 4])).into_owned();
             let joins_up = parts.chars().count() > 1 && rewrite(&parts) != parts;
             assert!(!joins_up || !is_plain(&parts), "the parts of {c:?}");
@@ -181,9 +207,10 @@ mod tests {
             for at in 1..length {
                 let with = |piece| format!("{}{piece}{}", "a".repeat(at), "~".repeat(length - at));
                 assert!(is_plain(&with(" ")) && is_plain(&with(" 青 é😀")));
-                assert!(is_plain(&with("\n\n")));
+                assert!(is_plain(&with("\n\n")) && is_plain(&with("\n     ")));
                 for piece in [
-                    "  ", " \n", "\r", "\x1f", "\x7f", "\0", "\t", "\u{a0}", "\u{ad}",
+                    "  ", "   ", " \n", "\n  \n", "\r", "\x1f", "\x7f", "\0", "\t", "\u{a0}",
+                    "\u{ad}",
                 ] {
                     assert!(!is_plain(&with(piece)), "{piece:?} at {at} of {length}");
                 }

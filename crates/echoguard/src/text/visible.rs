@@ -10,8 +10,10 @@ use icu_properties::props::{
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 use super::blanks;
-use super::plain::{is_drawn_and_composed, is_plain};
+use super::plain::{is_drawn_and_composed, is_plain, is_settled};
 
+/// On longer text, a few passes that take sixteen bytes at once beat the one scan.
+const SCANNED_BELOW: usize = 96;
 const JOINER: char = '\u{200d}';
 const NON_JOINER: char = '\u{200c}';
 const BLACK_FLAG: char = '\u{1f3f4}';
@@ -20,19 +22,29 @@ const CANCEL_TAG: char = '\u{e007f}';
 /// Drops what is not drawn, composes to NFC and tidies blanks. Plain text is returned as it is.
 #[inline(always)]
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if is_plain(text) {
+    let text = unpadded(text);
+    if text.len() < SCANNED_BELOW && is_plain(text) {
         Cow::Borrowed(text)
     } else {
-        unpad_or_rewrite(text)
+        tidy_or_rewrite(text)
     }
 }
 
-/// Most text that is not plain only has untidy blanks, or a chat client's padding at its end.
+/// Without what chat clients and keyboards add at the end, which `visible` would drop too.
+#[inline(always)]
+pub(crate) fn unpadded(text: &str) -> &str {
+    const PADDING: [char; 4] = [' ', '\u{34f}', '\u{fe0f}', '\u{e0000}'];
+    match text.as_bytes() {
+        [.., b' '] | [.., 0xcd | 0xb8, 0x8f] | [.., 0x80, 0x80] => text.trim_end_matches(PADDING),
+        _ => text,
+    }
+}
+
+/// Most text that is not plain only has untidy blanks.
 #[inline(never)]
-fn unpad_or_rewrite(text: &str) -> Cow<'_, str> {
-    let unpadded = text.trim_end_matches([' ', '\u{34f}', '\u{fe0f}', '\u{e0000}']);
-    if is_drawn_and_composed(unpadded) {
-        blanks::tidy(unpadded)
+fn tidy_or_rewrite(text: &str) -> Cow<'_, str> {
+    if is_drawn_and_composed(text) {
+        blanks::tidy(text)
     } else {
         Cow::Owned(rewrite(text))
     }
@@ -41,7 +53,10 @@ fn unpad_or_rewrite(text: &str) -> Cow<'_, str> {
 pub(super) fn rewrite(text: &str) -> String {
     let drawn = drop_undrawn(text);
     let composed = ComposingNormalizerBorrowed::new_nfc().normalize(&drawn);
-    blanks::tidy(&composed).into_owned()
+    match blanks::tidy(&composed) {
+        Cow::Borrowed(tidy) if tidy == drawn => drawn,
+        tidy => tidy.into_owned(),
+    }
 }
 
 /// It also makes every blank an ASCII one.
@@ -52,7 +67,7 @@ fn drop_undrawn(text: &str) -> String {
     let (mut joiner, mut base) = (None, ' ');
     let mut rest = text.chars();
     while let Some(c) = rest.next() {
-        if (' '..='~').contains(&c) && joiner.is_none() {
+        if joiner.is_none() && is_settled(c) && c != BLACK_FLAG {
             drawn.push(c);
             base = c;
             continue;

@@ -1,5 +1,6 @@
 //! What is particular to the embedded store: memory, threads and snapshots.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use echoguard::{Error, Guard, GuardBuilder, ManualClock, Message};
@@ -84,6 +85,44 @@ fn waits_stay_exact_through_a_year_of_uptime() {
 }
 
 #[test]
+fn each_window_keeps_its_id_as_the_tables_grow_and_shrink() {
+    let (builder, clock) = on_clock();
+    let mut guard = builder.clone().build().unwrap();
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut ends_and_ids = HashMap::<String, (u64, String)>::new();
+    for now in 0..400_000 {
+        clock.set(Duration::from_millis(now));
+        if now == 200_000 {
+            guard = builder.clone().restore(&snapshot(&guard)[..]).unwrap();
+        }
+        let text = rng.u32(..80_000).to_string();
+        let id = "é".repeat(rng.choice([0, 1, 2, 9, 128]).unwrap());
+        let message = Message::new("ann", &text).room("hall").id(&id);
+        let open = ends_and_ids.get(&text).filter(|(end, _)| *end > now);
+        if rng.u8(..8) == 0 {
+            guard.release(&message).unwrap();
+            if open.is_some_and(|(_, first)| id.is_empty() || id == *first) {
+                ends_and_ids.remove(&text);
+            }
+            continue;
+        }
+        let verdict = guard.check(&message).unwrap();
+        match open {
+            None => {
+                assert!(verdict.is_allowed() && !verdict.replayed);
+                ends_and_ids.insert(text, (now + 120_000, id));
+            }
+            Some((_, first)) if id == *first && !id.is_empty() => assert!(verdict.replayed),
+            Some((end, first)) => {
+                assert_eq!(verdict.refusal.unwrap().retry_after_ms, end - now);
+                let named: String = verdict.earlier.into_iter().map(|it| it.id).collect();
+                assert_eq!(named, *first);
+            }
+        }
+    }
+}
+
+#[test]
 fn memory_comes_back_with_no_call() {
     for toml in [
         "",
@@ -146,21 +185,33 @@ fn a_snapshot_keeps_windows_and_mutes_but_no_text() {
 }
 
 #[test]
-fn a_snapshot_of_format_1_opens() {
-    let (builder, clock) = on_clock();
-    clock.advance(seconds(20));
-    let guard = builder
-        .policy(policy(POLICY_OF_FORMAT_1))
-        .restore(&include_bytes!("windows-v1.snapshot")[..])
-        .unwrap();
-    let wait = |nick, text| guard.peek(&Message::new(nick, text)).unwrap().retry_after();
-    assert_eq!(wait("ann", "hello"), Some(100));
-    assert_eq!(wait("bob", "anything"), Some(580));
-    assert_eq!(
-        wait("cy", "visit my little shop for the best prices 3"),
-        Some(100)
-    );
-    assert_eq!(wait("ann", "goodbye"), None);
+fn a_snapshot_of_each_format_opens_and_is_saved_again() {
+    let long_text = "a text that is long enough to be condensed before it is hashed, ".repeat(4);
+    let long_text = long_text.trim();
+    let samples: [&[u8]; 2] = [
+        include_bytes!("windows-v1.snapshot"),
+        include_bytes!("windows-v2.snapshot"),
+    ];
+    for sample in samples {
+        let (builder, clock) = on_clock();
+        clock.advance(seconds(20));
+        let builder = builder.policy(policy(POLICY_OF_FORMAT_1));
+        let opened = builder.clone().restore(sample).unwrap();
+        let saved_again = builder.restore(&snapshot(&opened)[..]).unwrap();
+        for guard in [opened, saved_again] {
+            let peek = |message| guard.peek(&message).unwrap();
+            let wait = |nick, text| peek(Message::new(nick, text)).retry_after();
+            assert_eq!(wait("ann", "hello"), Some(100));
+            assert_eq!(wait("bob", "anything"), Some(580));
+            let variation = "visit my little shop for the best prices 3";
+            assert_eq!(wait("cy", variation), Some(100));
+            assert_eq!(wait("ann", "goodbye"), None);
+            assert_eq!(wait("di", long_text), Some(100));
+            assert!(peek(Message::new("di", long_text).id("7")).replayed);
+            let raider = peek(Message::new("r9", long_text).room("hall"));
+            assert_eq!(raider.retry_after(), Some(40));
+        }
+    }
 }
 
 #[test]
@@ -223,6 +274,38 @@ fn at_the_cap_regulars_are_forgotten_before_any_window() {
     let stats = guard.stats();
     assert!(stats.bytes <= 3 << 20 && stats.evicted == 0, "{stats:?}");
     assert!(!(0..100_000).any(passes));
+}
+
+#[test]
+fn at_the_cap_texts_said_once_make_way_for_windows_regulars_and_waves() {
+    let (builder, clock) = on_clock();
+    let builder = builder.policy(policy("[wave]")).max_memory(4 << 20);
+    let guard = builder.build().unwrap();
+    let check = |nick: &str, text: &str| {
+        let message = Message::new(nick, text).space("club");
+        guard.check(&message).unwrap()
+    };
+    let advert = "the same long advert, from one account after another";
+    assert!(check("old", "hi").is_allowed());
+    assert!(check("one", advert).is_allowed() && check("two", advert).is_allowed());
+
+    let mut rng = fastrand::Rng::with_seed(8);
+    let mut text = || String::from_iter((0..60).map(|_| rng.lowercase()));
+    let texts: Vec<_> = (0..30_000).map(|_| text()).collect();
+    let from_newcomer = |number: usize| {
+        let message = Message::new("new", &texts[number]).space("club");
+        guard.check(&message.newcomer(true)).unwrap()
+    };
+    for number in 0..texts.len() {
+        clock.advance(seconds(1));
+        let verdict = from_newcomer(number);
+        assert!(verdict.is_allowed() && !verdict.degraded);
+        assert!(!from_newcomer(number.saturating_sub(119)).is_allowed());
+    }
+    let stats = guard.stats();
+    assert!(stats.bytes <= 4 << 20 && stats.evicted > 0, "{stats:?}");
+    assert!(!check("three", advert).is_allowed());
+    assert!(check("old", advert).is_allowed());
 }
 
 #[test]

@@ -2,22 +2,16 @@
 
 use std::sync::Arc;
 
-use parking_lot::MutexGuard;
-use smallvec::SmallVec;
-
 use super::MemoryStore;
 use super::digest::Digest;
-use super::log::{Entry, Log, Query, Stamp};
+use super::keys::{Keys, Locked};
+use super::log::{Entry, Log, Query};
 use super::moment::Moment;
-use super::shard::Shard;
 use super::standing::{Standing, Strike};
 use super::visits::Visits;
+use super::windows::Windows;
 use crate::Earlier;
-use crate::plan::{Action, Claim, Full, Group, Muting, Outcome, Plan, Reach, Topic};
-use crate::text::fingerprint;
-
-/// As many claims, and shards, as most plans have at most.
-const USUAL: usize = 16;
+use crate::plan::{Action, Claim, Full, Muting, Outcome, Plan, Reach};
 
 impl MemoryStore {
     pub fn apply(&self, plan: &Plan<'_>, action: Action) -> Outcome {
@@ -25,13 +19,15 @@ impl MemoryStore {
             return Outcome::default();
         }
         let mut keys = Keys::default();
-        self.find_keys(plan, &mut keys);
+        keys.find(self, plan);
         let mut locked = Locked::default();
         let now = locked.lock(self, &keys);
         let sent = plan.sent_ms.map(|sent| self.clock.reading_at(sent));
         let moment = Moment::new(now, sent, action.age_ms());
 
-        let mut step = Step::new(plan, &keys, &mut locked, moment);
+        let secret = &self.secret;
+        let windows = Windows { plan, secret };
+        let mut step = Step::new(windows, &keys, &mut locked, moment);
         let mut outcome = Outcome::default();
         match action {
             Action::Check | Action::Peek => step.decide(action == Action::Check, &mut outcome),
@@ -49,100 +45,11 @@ impl MemoryStore {
         }
         outcome
     }
-
-    fn find_keys(&self, plan: &Plan<'_>, keys: &mut Keys) {
-        let secret = &self.secret;
-        let subject = secret.text(plan.subject_family, &plan.owner, plan.subject);
-        self.prefetch(subject);
-        let mut senders = [None; 2];
-        let mut sender = |reach| {
-            let spans_rooms = reach != Reach::SenderInRoom && !plan.owner.place.space.is_empty();
-            let owner = if spans_rooms {
-                plan.owner.within(Reach::SenderInSpace)
-            } else {
-                plan.owner
-            };
-            *senders[usize::from(spans_rooms)].get_or_insert_with(|| secret.owner(&owner))
-        };
-        let id = secret.id(plan.id, plan.room_of_id());
-        for claim in &plan.claims {
-            let family = claim.family;
-            let owner = plan.owner.within(family.reach);
-            let key = match claim.topic {
-                Topic::Subject => subject,
-                Topic::Anything => sender(family.reach).in_family(family),
-                Topic::Text(text) => secret.text(family, &owner, text),
-                Topic::Fingerprint(print) => secret.fingerprint(family, &owner, print),
-            };
-            let group = match claim.group {
-                Group::Subject => subject.key,
-                Group::Text(text) => fingerprint("text", text),
-                Group::Room => fingerprint("room", plan.owner.place.room),
-                Group::Sender => sender(Reach::SenderInSpace).key,
-            };
-            keys.claims.push((
-                key,
-                Stamp {
-                    mark: subject.key,
-                    id,
-                    group,
-                },
-            ));
-        }
-        keys.id = id;
-        if plan.muting.is_some() || plan.learns_regulars {
-            keys.sender = Some(sender(Reach::SenderInSpace));
-        }
-    }
-}
-
-#[derive(Default)]
-struct Keys {
-    /// For each claim, its key and the message as its log knows it.
-    claims: SmallVec<[(Digest, Stamp); USUAL]>,
-    id: u64,
-    /// The key of the sender's standing and visits, if the plan needs either.
-    sender: Option<Digest>,
-}
-
-/// The shards of one plan, all held.
-#[derive(Default)]
-struct Locked<'s> {
-    shards: SmallVec<[(usize, MutexGuard<'s, Shard>); USUAL]>,
-}
-
-impl<'s> Locked<'s> {
-    /// Returns one time for them all.
-    fn lock(&mut self, store: &'s MemoryStore, keys: &Keys) -> u64 {
-        let digests = keys.claims.iter().map(|(key, _)| key).chain(&keys.sender);
-        let mut indexes: SmallVec<[usize; USUAL]> = digests.map(|key| key.shard).collect();
-        // Always in rising order, so that two plans cannot wait for each other.
-        indexes.sort_unstable();
-        indexes.dedup();
-        let mut now = store.now();
-        for &index in &indexes {
-            let mut shard = store.lock(index);
-            now = shard.advance(now);
-            self.shards.push((index, shard));
-        }
-        for (_, shard) in &mut self.shards {
-            shard.advance(now);
-        }
-        now
-    }
-
-    #[inline]
-    fn shard(&mut self, key: Digest) -> &mut Shard {
-        let found = self
-            .shards
-            .iter_mut()
-            .find(|(index, _)| *index == key.shard);
-        &mut found.expect("each of the plan's shards is locked").1
-    }
 }
 
 struct Step<'a, 's> {
     plan: &'a Plan<'a>,
+    windows: Windows<'a>,
     keys: &'a Keys,
     locked: &'a mut Locked<'s>,
     moment: Moment,
@@ -152,13 +59,20 @@ struct Step<'a, 's> {
 }
 
 impl<'a, 's> Step<'a, 's> {
-    fn new(plan: &'a Plan<'a>, keys: &'a Keys, locked: &'a mut Locked<'s>, moment: Moment) -> Self {
+    fn new(
+        windows: Windows<'a>,
+        keys: &'a Keys,
+        locked: &'a mut Locked<'s>,
+        moment: Moment,
+    ) -> Self {
+        let plan = windows.plan;
         let sender = keys.sender.filter(|_| plan.learns_regulars);
         let visits = sender.map(|sender| locked.shard(sender).visits(sender.key, moment.now));
         let visits = visits.unwrap_or_default();
         let regular_in = visits.regular_in(moment.at);
         Self {
             plan,
+            windows,
             keys,
             locked,
             moment,
@@ -186,7 +100,7 @@ impl<'a, 's> Step<'a, 's> {
 
     fn decide(&mut self, commit: bool, outcome: &mut Outcome) {
         for (place, claim, key, query) in self.claims() {
-            let Some(log) = self.locked.shard(key).log(key.key, &query) else {
+            let Some(log) = self.windows.log(self.locked.shard(key), key.key, &query) else {
                 continue;
             };
             if place == 0 && query.stamp.id != 0 && log.has_copy(&query) {
@@ -267,7 +181,7 @@ impl<'a, 's> Step<'a, 's> {
     /// Adds entries to each claim that the outcome does not show as full.
     fn record(&mut self, outcome: &Outcome) {
         let moment = self.moment;
-        let label = self.plan.label().map(Arc::new);
+        let label = self.plan.label(self.plan.id).map(Arc::new);
         for (place, claim, key, mut query) in self.claims() {
             let end = moment.at + claim.log.window_ms;
             let is_full = outcome.full.iter().any(|full| full.claim == place);
@@ -275,19 +189,24 @@ impl<'a, 's> Step<'a, 's> {
                 continue;
             }
             let shard = self.locked.shard(key);
-            if shard
-                .stored_log(key.key, moment.now)
-                .is_some_and(|log| log.ignores(&query))
-            {
+            if self.windows.record(shard, key.key, &query, end) {
                 continue;
             }
-            for _ in 0..claim.weight {
-                let label = label.clone().filter(|_| claim.names_messages());
-                let entry = Entry::new(moment.at..end, query.stamp, claim.likeness.clone(), label);
-                shard.record(key.key, &query, entry);
-                // Only the first of a message's places has its id.
-                query.stamp.id = 0;
-            }
+            shard.extras_mut().logs.update(key.key, moment.now, |log| {
+                if log.ignores(&query) {
+                    return;
+                }
+                for _ in 0..claim.weight {
+                    let label = label.clone().filter(|_| claim.names_messages());
+                    let likeness = claim.likeness.clone();
+                    log.add(
+                        &query,
+                        Entry::new(moment.at..end, query.stamp, likeness, label),
+                    );
+                    // Only the first of a message's places has its id.
+                    query.stamp.id = 0;
+                }
+            });
         }
         if let Some(sender) = self.keys.sender.filter(|_| self.plan.learns_regulars)
             && let Some(visits) = self.visits.with_visit(moment)
@@ -300,7 +219,8 @@ impl<'a, 's> Step<'a, 's> {
     fn release(&mut self) {
         for (_, claim, key, mut query) in self.claims() {
             for _ in 0..claim.weight {
-                self.locked.shard(key).release(key.key, &query);
+                self.windows
+                    .release(self.locked.shard(key), key.key, &query);
                 query.stamp.id = 0;
             }
         }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::MemoryStore;
 use super::digest::SHARDS;
+use super::records::Record;
 use super::shard::Shard;
 
 /// Once at the cap, the whole store is searched for something cheap to drop at most this often.
@@ -46,39 +47,71 @@ impl Cap {
         bytes > before
     }
 
-    fn is_exceeded(&self) -> bool {
-        self.used_bytes.load(Relaxed) > self.max_bytes
+    fn is_over(&self, bytes: usize) -> bool {
+        self.used_bytes.load(Relaxed) > bytes
     }
 }
 
 impl MemoryStore {
-    /// Drops what has ended, then who is a regular, and only then open windows. The caller must
-    /// hold no shard's lock.
+    /// Drops what has ended, then a surplus of lone texts, then who is a regular, and only then
+    /// other lone texts and open windows. The caller must hold no shard's lock.
     pub(super) fn keep_under_cap(&self) {
-        if !self.cap.is_exceeded() {
+        let max_bytes = self.cap.max_bytes;
+        if !self.cap.is_over(max_bytes) {
             return;
         }
         let mut turn = self.cap.turn.lock();
-        if self.now() >= turn.next_search && self.cap.is_exceeded() {
+        if self.now() >= turn.next_search && self.cap.is_over(max_bytes) {
             self.sweep(1);
+            // Well below the cap, so that the next search is far off.
+            self.drop_down_to(max_bytes / 16 * 15, &mut turn, forget_surplus_texts);
             turn.next_search = self.now() + SEARCH_EVERY_MS;
         }
-        for drop_some in [forget_visits, evict_windows] {
-            // A whole round in which no shard has anything to drop ends it.
-            let mut fruitless = 0;
-            while fruitless < SHARDS && self.cap.is_exceeded() {
-                turn.shard = (turn.shard + 1) % SHARDS;
-                let mut shard = self.lock(turn.shard);
-                let now = shard.advance(self.now());
-                fruitless = if drop_some(&mut shard, now) {
-                    0
-                } else {
-                    fruitless + 1
-                };
-                self.cap.count(&mut shard);
+        self.drop_down_to(max_bytes, &mut turn, forget_visits);
+        self.drop_down_to(max_bytes, &mut turn, evict_windows);
+    }
+
+    /// `drop_some` returns whether a shard had anything to drop.
+    fn drop_down_to(&self, bytes: usize, turn: &mut Turn, drop_some: fn(&mut Shard, u64) -> bool) {
+        let mut fruitless = 0;
+        while fruitless < SHARDS && self.cap.is_over(bytes) {
+            turn.shard = (turn.shard + 1) % SHARDS;
+            let mut shard = self.lock(turn.shard);
+            let now = shard.advance(self.now());
+            fruitless += 1;
+            if drop_some(&mut shard, now) {
+                fruitless = 0;
             }
+            self.cap.count(&mut shard);
         }
     }
+}
+
+/// When each text was sent that only one sender in a crowd has said, as most never are again.
+fn lone_texts(shard: &Shard, now: u64) -> Vec<u64> {
+    let logs = shard.extras().into_iter().flat_map(|it| it.logs.live(now));
+    logs.filter_map(|(_, log)| log.lone_since()).collect()
+}
+
+/// Forgets the oldest quarter of a shard's lone texts. Returns whether it had any.
+fn forget_lone_texts(shard: &mut Shard, now: u64) -> bool {
+    let mut oldest = Soonest::of(lone_texts(shard, now), 4);
+    if oldest.count == 0 {
+        return false;
+    }
+    let extras = shard.extras_mut();
+    extras.evicted += oldest.count as u64;
+    let logs = &mut extras.logs;
+    logs.retain(|log| log.keep_until > now && !log.lone_since().is_some_and(|it| oldest.takes(it)));
+    logs.shrink(1);
+    true
+}
+
+/// The same, while they outnumber the senders that it knows. Forgetting those instead would turn
+/// regulars into newcomers, whose texts take still more.
+fn forget_surplus_texts(shard: &mut Shard, now: u64) -> bool {
+    let senders = shard.extras().map_or(0, |it| it.visits.live(now).count());
+    lone_texts(shard, now).len() > senders && forget_lone_texts(shard, now)
 }
 
 /// Forgets the half of a shard's senders who have been silent longest. Returns whether it had any.
@@ -91,20 +124,24 @@ fn forget_visits(shard: &mut Shard, now: u64) -> bool {
     }
     let visits = &mut shard.extras_mut().visits;
     let mut soonest = Soonest::of(visits.expiries(now).collect(), 2);
-    visits.retain(|expiry| expiry > now && !soonest.takes(expiry));
+    visits.retain(|it| it.keep_until() > now && !soonest.takes(it.keep_until()));
     visits.shrink(1);
     true
 }
 
-/// Drops what has ended in a shard or, failing that, the eighth of its keys that end soonest.
-/// Returns whether it had anything.
+/// Drops what has ended in a shard, or else lone texts, or else the eighth of its keys that end
+/// soonest. Returns whether it had anything.
 fn evict_windows(shard: &mut Shard, now: u64) -> bool {
     let before = shard.bytes();
     shard.sweep(now, 1);
-    if shard.bytes() < before {
+    if shard.bytes() < before || forget_lone_texts(shard, now) {
         return true;
     }
-    let mut ends: Vec<u64> = shard.table.open(now).map(|(_, end)| end).collect();
+    let mut ends: Vec<u64> = shard
+        .table
+        .open(now)
+        .map(|(_, window)| window.end)
+        .collect();
     if let Some(extras) = shard.extras() {
         ends.extend(extras.logs.expiries(now));
         ends.extend(extras.standings.expiries(now));

@@ -10,7 +10,7 @@ use super::moment::Moment;
 use super::overflow::Overflow;
 use super::records::Record;
 use crate::Earlier;
-use crate::plan::{Count, FULL_ENTRIES, LogShape};
+use crate::plan::{Count, ENTRIES_PER_SENDER, FULL_ENTRIES, LogShape};
 use crate::text::Likeness;
 
 /// A message, as far as a log tells messages apart.
@@ -33,6 +33,8 @@ pub(super) struct Entry {
     pub label: Option<Arc<Earlier>>,
     /// What the two take. Kept here, so that weighing a log reads no other memory.
     heap_bytes: u16,
+    /// It is in a crowd's log, where it takes more than one sender to refuse anyone.
+    is_harmless_alone: bool,
 }
 
 impl Entry {
@@ -56,6 +58,7 @@ impl Entry {
             likeness,
             label,
             heap_bytes,
+            is_harmless_alone: false,
         }
     }
 }
@@ -104,25 +107,6 @@ pub(super) struct Log {
 }
 
 impl Log {
-    /// A plain window, as the log that it stands for.
-    pub fn of_window(end: u64, query: &Query<'_>) -> Self {
-        let sent = end.saturating_sub(query.shape.window_ms);
-        let entry = Entry::new(
-            sent..end,
-            Stamp {
-                id: 0,
-                ..query.stamp
-            },
-            None,
-            None,
-        );
-        Self {
-            entries: [entry].into(),
-            overflow: None,
-            keep_until: end,
-        }
-    }
-
     fn overflow(&self, query: &Query<'_>) -> Option<&Overflow> {
         self.overflow.as_deref().filter(|_| query.shape.overflows())
     }
@@ -228,8 +212,9 @@ impl Log {
         end.map_or(0, |end| end.saturating_sub(query.moment.at))
     }
 
-    pub fn add(&mut self, query: &Query<'_>, entry: Entry) {
+    pub fn add(&mut self, query: &Query<'_>, mut entry: Entry) {
         let Query { shape, moment, .. } = query;
+        entry.is_harmless_alone = shape.count == Count::Crowd && shape.keep > ENTRIES_PER_SENDER;
         let known_until = |entry: &Entry| match entry.stamp.id {
             0 => entry.end,
             _ => entry.end + shape.id_memory_ms,
@@ -296,6 +281,14 @@ impl Log {
         }
         if self.entries.is_empty() && self.overflow.is_none() {
             self.keep_until = 0;
+        }
+    }
+
+    /// When its one entry was sent, if forgetting that would end no one's wait.
+    pub fn lone_since(&self) -> Option<u64> {
+        match &self.entries[..] {
+            [only] if only.is_harmless_alone && self.overflow.is_none() => Some(only.sent),
+            _ => None,
         }
     }
 

@@ -3,7 +3,9 @@
 mod apply;
 mod cap;
 mod digest;
+mod ids;
 mod janitor;
+mod keys;
 mod log;
 mod moment;
 mod overflow;
@@ -16,6 +18,7 @@ mod snapshot_v1;
 mod standing;
 mod table;
 mod visits;
+mod windows;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,18 +1,18 @@
 //! The short path for the plain rule: one hash, one lock, one probe and no allocation.
 
-use std::borrow::Cow;
-
 use super::MemoryStore;
-use super::digest::Digest;
-use super::table::LONGEST_WINDOW;
+use super::digest::{Digest, LONG_TEXT};
+use super::ids::Id;
+use super::table::Window;
 use crate::Verdict;
 use crate::plan::{Family, Owner, PlainClaim};
-use crate::text::{Scan, visible};
+use crate::text::{Scan, unpadded, visible};
 
 /// A plain claim, hashed ahead of its turn.
 #[derive(Clone, Copy)]
-pub(crate) struct Prepared {
+pub(crate) struct Prepared<'a> {
     subject: Digest,
+    id: &'a str,
     window_ms: u64,
 }
 
@@ -33,55 +33,74 @@ impl From<PlainOutcome> for Verdict {
 impl MemoryStore {
     /// Also starts fetching the claim's memory, while the caller gets on with other things.
     #[inline(always)]
-    pub fn prepare(&self, claim: &PlainClaim<'_>) -> Prepared {
-        // Nearly all text is its own visible form. Scanning for that costs nothing here, since
-        // each round of the hash has to wait for the last.
-        let mut scan = Scan::START;
-        let mut subject = self
-            .secret
-            .watched_text(&claim.owner, claim.text, |word| scan.add(word));
-        self.prefetch(subject);
-        if !claim.is_exact && !scan.proves_plain(claim.text) {
-            subject = self.digest_visible(claim.owner, claim.text, subject);
-        }
+    pub fn prepare<'a>(&self, claim: &PlainClaim<'a>) -> Prepared<'a> {
+        let subject = if claim.is_exact {
+            self.digest(claim.owner, claim.text)
+        } else {
+            self.digest_visible(claim.owner, unpadded(claim.text))
+        };
         Prepared {
             subject,
+            id: claim.id,
             window_ms: claim.window_ms,
         }
     }
 
-    #[inline(never)]
-    fn digest_visible(&self, owner: Owner<'_>, text: &str, as_sent: Digest) -> Digest {
-        match visible(text) {
-            Cow::Borrowed(shown) if shown.len() == text.len() => as_sent,
-            shown => self.secret.text(Family::TEXT, &owner, &shown),
+    #[inline(always)]
+    fn digest_visible(&self, owner: Owner<'_>, text: &str) -> Digest {
+        // Nearly all text is its own visible form. Scanning for that costs little beside SipHash,
+        // each round of which has to wait for the last.
+        if text.len() < LONG_TEXT {
+            let mut scan = Scan::START;
+            let subject = self
+                .secret
+                .watched_text(&owner, text, |word| scan.add(word));
+            self.prefetch(subject);
+            if scan.proves_plain(text) {
+                return subject;
+            }
         }
+        self.digest(owner, &visible(text))
     }
 
-    /// Checks the claim, unless its key needs a log.
+    #[inline(never)]
+    fn digest(&self, owner: Owner<'_>, text: &str) -> Digest {
+        let subject = self.secret.text(Family::TEXT, &owner, text);
+        self.prefetch(subject);
+        subject
+    }
+
+    /// Checks the claim, unless its key needs a log or it meets a message with an id.
     #[inline(always)]
-    pub fn check_plain(&self, claim: Prepared, now: u64) -> Option<PlainOutcome> {
-        let Prepared { subject, window_ms } = claim;
+    pub fn check_plain(&self, claim: Prepared<'_>, now: u64) -> Option<PlainOutcome> {
+        let Prepared {
+            subject,
+            id,
+            window_ms,
+        } = claim;
         let mut shard = self.lock(subject.shard);
         self.hints[subject.shard].update(shard.table.location());
         let now = shard.advance(now);
-        if window_ms > LONGEST_WINDOW || shard.has_log(subject.key, now) {
+        let end = now + window_ms;
+        let id = Id::new(id, window_ms);
+        let window = Window { end, id };
+        if !shard.table.can_hold(window, now) || shard.has_log(subject.key, now) {
             return None;
         }
-        let end = now + window_ms;
         let is_rebuilt = !shard.table.fits(end);
-        let wait_ms = shard.claim_plain(subject.key, now, end);
+        let wait_ms = shard.claim_window(subject.key, now, window);
         let degraded = shard.degraded_until > now;
-        if is_rebuilt && self.cap.count(&mut shard) {
+        let meets_id = wait_ms > 0 && shard.table.has_id(subject.key, now);
+        if (is_rebuilt || id.is_some()) && self.cap.count(&mut shard) {
             drop(shard);
             self.keep_under_cap();
         }
-        Some(PlainOutcome { wait_ms, degraded })
+        (!meets_id).then_some(PlainOutcome { wait_ms, degraded })
     }
 
     /// Starts the claim's window whatever its key holds. Returns whether it could.
     #[cfg(feature = "redis")]
-    pub fn record_plain(&self, claim: Prepared) -> bool {
+    pub fn record_plain(&self, claim: Prepared<'_>) -> bool {
         let is_free = |outcome: PlainOutcome| outcome.wait_ms == 0;
         self.check_plain(claim, self.now()).is_some_and(is_free)
     }

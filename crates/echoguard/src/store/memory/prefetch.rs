@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 const COUNT_BITS: u32 = 22;
 
 /// The bucket at which a key's probe starts.

@@ -30,7 +30,7 @@ impl<R: Record> Records<R> {
     /// Changes the key's record, which starts out as the default.
     pub fn update(&mut self, key: u64, now: u64, change: impl FnOnce(&mut R)) {
         if self.table.len() == self.table.capacity() {
-            self.retain(|keep_until| keep_until > now);
+            self.retain(|record| record.keep_until() > now);
             // Room for half as many again, so that sweeps stay rare.
             self.table.reserve(self.table.len() / 2, |(key, _)| *key);
         }
@@ -46,10 +46,9 @@ impl<R: Record> Records<R> {
         self.heap_bytes += record.heap_bytes();
     }
 
-    /// Keeps the records that `keep` picks by their expiry.
-    pub fn retain(&mut self, mut keep: impl FnMut(u64) -> bool) {
+    pub fn retain(&mut self, mut keep: impl FnMut(&R) -> bool) {
         self.table.retain(|(_, record)| {
-            let kept = keep(record.keep_until());
+            let kept = keep(record);
             if !kept {
                 self.heap_bytes -= record.heap_bytes();
             }

@@ -1,13 +1,10 @@
 //! One lock's share of the state.
 
-use std::borrow::Cow;
-
-use super::log::{Entry, Log, Query};
-use super::records::Records;
+use super::log::Log;
+use super::records::{Record, Records};
 use super::standing::Standing;
-use super::table::{LONGEST_WINDOW, Table};
+use super::table::{Table, Window};
 use super::visits::Visits;
-use crate::plan::Count;
 
 /// A key lives in `logs` if it has a record there, and otherwise in `table`.
 #[derive(Default)]
@@ -52,11 +49,11 @@ impl Shard {
 
     #[inline]
     pub fn has_log(&self, key: u64, now: u64) -> bool {
-        self.stored_log(key, now).is_some()
+        self.log(key, now).is_some()
     }
 
     #[inline]
-    pub fn stored_log(&self, key: u64, now: u64) -> Option<&Log> {
+    pub fn log(&self, key: u64, now: u64) -> Option<&Log> {
         self.extras()?.logs.get(key, now)
     }
 
@@ -69,66 +66,20 @@ impl Shard {
         found.copied().unwrap_or_default()
     }
 
-    /// The key's log, or its plain window in that form.
-    #[inline]
-    pub fn log(&self, key: u64, query: &Query<'_>) -> Option<Cow<'_, Log>> {
-        if let Some(log) = self.stored_log(key, query.moment.now) {
-            return Some(Cow::Borrowed(log));
-        }
-        let end = if query.shape.count == Count::Copies {
-            self.table.end(key)
-        } else {
-            0
-        };
-        (end > query.moment.now).then(|| Cow::Owned(Log::of_window(end, query)))
-    }
-
-    /// Starts a plain window unless one is open. Returns what is left of that one, or 0.
-    #[inline]
-    pub fn claim_plain(&mut self, key: u64, now: u64, end: u64) -> u64 {
-        if !self.table.fits(end) {
+    /// Starts a window unless one is open. Returns what is left of that one, or 0.
+    #[inline(always)]
+    pub fn claim_window(&mut self, key: u64, now: u64, window: Window<'_>) -> u64 {
+        if !self.table.fits(window.end) {
             self.table.rebuild(now, 1);
         }
-        let wait = self.table.claim(key, now, end);
+        let wait = self.table.claim(key, now, window);
         self.writes = self.writes.wrapping_add(u32::from(wait == 0));
         wait
     }
 
-    pub fn record(&mut self, key: u64, query: &Query<'_>, entry: Entry) {
-        let now = query.moment.now;
-        let mut window = None;
-        if query.shape.count == Count::Copies && !self.has_log(key, now) {
-            let is_plain = entry.stamp.id == 0
-                && query.moment.keep_until(entry.end) == entry.end
-                && entry.end - now <= LONGEST_WINDOW;
-            if is_plain && self.claim_plain(key, now, entry.end) == 0 {
-                return;
-            }
-            let end = self.table.take(key);
-            if is_plain && query.shape.keep == 1 {
-                self.claim_plain(key, now, entry.end.max(end));
-                return;
-            }
-            window = (end > now).then(|| Log::of_window(end, query));
-        }
-        self.extras_mut().logs.update(key, now, |log| {
-            if let Some(window) = window {
-                *log = window;
-            }
-            log.add(query, entry);
-        });
-    }
-
-    pub fn release(&mut self, key: u64, query: &Query<'_>) {
-        let now = query.moment.now;
-        if self.has_log(key, now) {
-            self.extras_mut()
-                .logs
-                .update(key, now, |log| log.release(query));
-        } else if query.shape.count == Count::Copies && query.stamp.id == 0 {
-            self.table.take(key);
-            self.writes = self.writes.wrapping_add(1);
-        }
+    pub fn remove_window(&mut self, key: u64) {
+        self.table.remove(key);
+        self.writes = self.writes.wrapping_add(1);
     }
 
     #[inline]
@@ -152,7 +103,7 @@ impl Shard {
         }
         if let Some(extras) = &mut self.extras {
             extras.retain_windows(headroom, |keep_until| keep_until > now);
-            extras.visits.retain(|keep_until| keep_until > now);
+            extras.visits.retain(|visits| visits.keep_until() > now);
             extras.visits.shrink(headroom);
         }
     }
@@ -160,9 +111,9 @@ impl Shard {
 
 impl Extras {
     pub fn retain_windows(&mut self, headroom: usize, mut keep: impl FnMut(u64) -> bool) {
-        self.logs.retain(&mut keep);
+        self.logs.retain(|log| keep(log.keep_until));
         self.logs.shrink(headroom);
-        self.standings.retain(keep);
+        self.standings.retain(|standing| keep(standing.keep_until));
         self.standings.shrink(headroom);
     }
 }

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::digest::{SHARDS, Secret};
+use super::digest::{Key, SHARDS, Secret};
+use super::ids::Id;
 use super::log::Log;
 use super::records::{Record, Records};
 use super::standing::Standing;
-use super::table::LONGEST_WINDOW;
+use super::table::{LONGEST_WINDOW, Window};
 use super::visits::Visits;
 use super::{MemoryStore, Settings, snapshot_v1};
-use crate::{Cause, Error};
+use crate::{Cause, Error, Message};
 
 const MAGIC: &[u8; 18] = b"echoguard windows\n";
 const VERSION: u16 = 2;
@@ -22,16 +23,24 @@ const VERSION: u16 = 2;
 const LATEST_TIME: u64 = 1 << 60;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
-    key: [u8; 16],
+pub(super) struct Header {
+    pub key: Key,
     /// One instant on two clocks. The wall clock measures the time that the store was away.
-    store_time: u64,
-    wall_time: u64,
+    pub store_time: u64,
+    pub wall_time: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedWindow {
+    pub key: [u8; 8],
+    pub end: u64,
+    /// With the window's length.
+    pub id: Option<(String, u32)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Image {
-    pub windows: Vec<([u8; 8], u64)>,
+    pub windows: Vec<SavedWindow>,
     pub logs: Vec<(u64, Log)>,
     pub standings: Vec<(u64, Standing)>,
     pub visits: Vec<(u64, Visits)>,
@@ -43,7 +52,7 @@ impl MemoryStore {
         out.write_all(MAGIC)?;
         write_frame(&mut out, &VERSION)?;
         let header = Header {
-            key: self.secret.0,
+            key: self.secret.key(),
             store_time: self.now(),
             wall_time: self.clock.wall(),
         };
@@ -57,9 +66,11 @@ impl MemoryStore {
                 image.visits.extend(extras.visits.live(now).cloned());
             }
             drop(shard);
-            image
-                .windows
-                .extend(table.open(now).map(|(key, end)| (key.to_le_bytes(), end)));
+            for (key, Window { end, id }) in table.open(now) {
+                let key = key.to_le_bytes();
+                let id = id.map(|id| (id.as_str().into(), id.window_ms));
+                image.windows.push(SavedWindow { key, end, id });
+            }
             write_frame(&mut out, &image)?;
         }
         out.flush()
@@ -74,8 +85,11 @@ impl MemoryStore {
         if !(1..=VERSION).contains(&version) {
             return Err(Error::SnapshotTooNew(version));
         }
-        let header: Header = read_frame(&mut input)?;
-        let store = Self::empty(settings, Secret(header.key))?;
+        let header: Header = match version {
+            1 => read_frame::<snapshot_v1::Header>(&mut input)?.into(),
+            _ => read_frame(&mut input)?,
+        };
+        let store = Self::empty(settings, Secret::new(header.key))?;
         let now = store.now();
         let then = header
             .store_time
@@ -96,12 +110,14 @@ impl MemoryStore {
             let mut shard = store.lock(index);
             shard.advance(now);
             shard.table.rebuild(now, image.windows.len());
-            for (key, end) in image.windows.into_iter().filter(|&(_, end)| end > then) {
-                shard.table.claim(
-                    u64::from_le_bytes(key),
-                    now,
-                    shift(end).min(now + LONGEST_WINDOW),
-                );
+            for saved in image.windows.iter().filter(|saved| saved.end > then) {
+                let window = Window {
+                    end: shift(saved.end).min(now + LONGEST_WINDOW),
+                    id: saved.id()?,
+                };
+                shard
+                    .table
+                    .claim(u64::from_le_bytes(saved.key), now, window);
             }
             if image.logs.len() + image.standings.len() + image.visits.len() > 0 {
                 let extras = shard.extras_mut();
@@ -113,6 +129,16 @@ impl MemoryStore {
         }
         store.keep_under_cap();
         Ok(store.start())
+    }
+}
+
+impl SavedWindow {
+    fn id(&self) -> Result<Option<Id<'_>>, Error> {
+        match &self.id {
+            Some((id, _)) if id.len() > Message::MAX_FIELD => Err(damaged("an id is too long")),
+            Some((id, window_ms)) => Ok(Id::new(id, (*window_ms).into())),
+            None => Ok(None),
+        }
     }
 }
 

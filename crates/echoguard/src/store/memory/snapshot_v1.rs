@@ -1,13 +1,21 @@
-//! Reads a shard of a snapshot in format 1.
+//! Reads a snapshot in format 1.
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::digest::Key;
 use super::log::{self, Log, Stamp};
 use super::snapshot;
 use super::standing::{self, Who};
 use crate::text::{Likeness, Sketch};
+
+#[derive(Deserialize)]
+pub(super) struct Header {
+    key: [u8; 16],
+    store_time: u64,
+    wall_time: u64,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Image {
@@ -35,12 +43,27 @@ struct Standing {
     namespace_room_and_nick: Option<[String; 3]>,
 }
 
+impl From<Header> for snapshot::Header {
+    fn from(old: Header) -> Self {
+        let key = Key {
+            siphash: old.key,
+            polymur: None,
+        };
+        Self {
+            key,
+            store_time: old.store_time,
+            wall_time: old.wall_time,
+        }
+    }
+}
+
 impl From<Image> for snapshot::Image {
     fn from(old: Image) -> Self {
+        let window = |(key, end)| snapshot::SavedWindow { key, end, id: None };
         let log =
             |(key, entries): (u64, Vec<Entry>)| (key, log_of(entries.into_iter().map(Into::into)));
         Self {
-            windows: old.windows,
+            windows: old.windows.into_iter().map(window).collect(),
             logs: old.logs.into_iter().map(log).collect(),
             standings: old
                 .standings

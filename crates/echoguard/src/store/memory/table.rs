@@ -1,5 +1,6 @@
 //! The compact table of plain windows: a digest and an end, six to a cache line.
 
+use super::ids::{Id, Ids, Link};
 use super::prefetch::{Location, home};
 
 const SLOTS: usize = 6;
@@ -11,6 +12,15 @@ pub(super) const LONGEST_WINDOW: u64 = HORIZON / 2;
 const MAX_LOAD: usize = 85;
 /// Smaller tables would spend their time growing.
 const MIN_BUCKETS: usize = 8;
+/// The bits of a key that the table keeps.
+const KEY_BITS: u64 = !0xff;
+
+/// One accepted message under a key.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Window<'a> {
+    pub end: u64,
+    pub id: Option<Id<'a>>,
+}
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -19,6 +29,7 @@ struct Bucket {
     keys: [u64; SLOTS],
     ends: [u16; SLOTS],
     len: u8,
+    newest_id: Link,
 }
 
 impl Bucket {
@@ -29,7 +40,7 @@ impl Bucket {
 
     #[inline]
     fn put(&mut self, slot: usize, key: u64, end: u64) {
-        self.keys[slot] = key & !0xff | end >> 16;
+        self.keys[slot] = key & KEY_BITS | end >> 16;
         self.ends[slot] = end as u16;
     }
 
@@ -50,9 +61,10 @@ impl Bucket {
 #[derive(Clone, Default)]
 pub(super) struct Table {
     buckets: Box<[Bucket]>,
-    /// New keys that fit before the next rebuild.
-    room: usize,
+    /// New keys and ids that fit before the next rebuild.
+    room: u32,
     base: u64,
+    ids: Ids,
 }
 
 impl Table {
@@ -66,12 +78,27 @@ impl Table {
             if slot.is_some() || usize::from(bucket.len) < SLOTS {
                 return (index, slot);
             }
-            index = if index + 1 == self.buckets.len() {
-                0
-            } else {
-                index + 1
-            };
+            index = self.after(index);
         }
+    }
+
+    #[inline]
+    fn after(&self, index: usize) -> usize {
+        if index + 1 == self.buckets.len() {
+            0
+        } else {
+            index + 1
+        }
+    }
+
+    /// The bucket and the slot of a key that is there.
+    #[inline]
+    fn find(&self, key: u64) -> Option<(usize, usize)> {
+        if self.buckets.is_empty() {
+            return None;
+        }
+        let (index, slot) = self.probe(key);
+        Some((index, slot?))
     }
 
     #[inline]
@@ -79,13 +106,31 @@ impl Table {
         Location::of(&self.buckets)
     }
 
-    /// When the key's window ends; a time in the past if it has none.
-    pub fn end(&self, key: u64) -> u64 {
-        if self.buckets.is_empty() {
-            return 0;
-        }
-        let (index, slot) = self.probe(key);
-        slot.map_or(0, |slot| self.base + self.buckets[index].end(slot))
+    /// The key's window, if it is open at `now`.
+    #[inline]
+    pub fn window(&self, key: u64, now: u64) -> Option<Window<'_>> {
+        let (index, slot) = self.find(key)?;
+        let bucket = &self.buckets[index];
+        let end = self.base + bucket.end(slot);
+        (end > now).then(|| Window {
+            end,
+            id: self.id(bucket, key),
+        })
+    }
+
+    fn id(&self, bucket: &Bucket, key: u64) -> Option<Id<'_>> {
+        self.ids.get(bucket.newest_id, key & KEY_BITS)
+    }
+
+    #[inline]
+    pub fn has_id(&self, key: u64, now: u64) -> bool {
+        self.ids.used_bytes() > 0 && self.window(key, now).is_some_and(|it| it.id.is_some())
+    }
+
+    /// Whether such a window can be kept here at all.
+    #[inline]
+    pub fn can_hold(&self, window: Window<'_>, now: u64) -> bool {
+        window.end - now <= LONGEST_WINDOW && !self.ids.is_full()
     }
 
     /// Whether one more window that lasts until `end` fits without a rebuild.
@@ -96,47 +141,55 @@ impl Table {
 
     /// Starts a window that [`fits`](Self::fits), unless the key has one that is open at `now`.
     /// Returns what is left of that one, or 0.
-    #[inline]
-    pub fn claim(&mut self, key: u64, now: u64, end: u64) -> u64 {
+    #[inline(always)]
+    pub fn claim(&mut self, key: u64, now: u64, window: Window<'_>) -> u64 {
+        if window.id.is_some() {
+            self.ids.prefetch();
+        }
         let (index, slot) = self.probe(key);
         let bucket = &mut self.buckets[index];
         let slot = match slot {
-            Some(slot) => match (self.base + bucket.end(slot)).saturating_sub(now) {
-                0 => slot,
-                left => return left,
-            },
+            Some(slot) => {
+                let left = (self.base + bucket.end(slot)).saturating_sub(now);
+                if left > 0 {
+                    return left;
+                }
+                self.ids.forget(bucket.newest_id, key & KEY_BITS);
+                self.room -= u32::from(window.id.is_some());
+                slot
+            }
             None => {
                 self.room -= 1;
                 bucket.len += 1;
                 usize::from(bucket.len) - 1
             }
         };
-        bucket.put(slot, key, end - self.base);
+        bucket.put(slot, key, window.end - self.base);
+        if let Some(id) = window.id {
+            self.ids.add(&mut bucket.newest_id, key & KEY_BITS, id);
+        }
         0
     }
 
-    /// Ends the key's window, and returns when it would have ended.
-    pub fn take(&mut self, key: u64) -> u64 {
-        if self.buckets.is_empty() {
-            return 0;
+    /// Ends the key's window.
+    pub fn remove(&mut self, key: u64) {
+        if let Some((index, slot)) = self.find(key) {
+            self.buckets[index].put(slot, key, 0);
         }
-        let (index, Some(slot)) = self.probe(key) else {
-            return 0;
-        };
-        let end = self.base + self.buckets[index].end(slot);
-        self.buckets[index].put(slot, key, 0);
-        end
     }
 
-    /// The keys and ends of the windows that are open at `now`.
-    pub fn open(&self, now: u64) -> impl Iterator<Item = (u64, u64)> {
-        self.buckets
-            .iter()
-            .flat_map(|bucket| {
-                (0..bucket.len.into()).map(|slot| (bucket.keys[slot] & !0xff, bucket.end(slot)))
-            })
-            .map(|(key, end)| (key, self.base + end))
-            .filter(move |&(_, end)| end > now)
+    /// The windows that are open at `now`, with their keys.
+    pub fn open(&self, now: u64) -> impl Iterator<Item = (u64, Window<'_>)> {
+        let slots = self.buckets.iter().flat_map(|bucket| {
+            let used = 0..usize::from(bucket.len);
+            used.map(move |slot| (bucket, slot))
+        });
+        slots.filter_map(move |(bucket, slot)| {
+            let key = bucket.keys[slot] & KEY_BITS;
+            let end = self.base + bucket.end(slot);
+            let id = self.id(bucket, key);
+            (end > now).then_some((key, Window { end, id }))
+        })
     }
 
     pub fn count(&self, now: u64) -> usize {
@@ -176,8 +229,9 @@ impl Table {
         };
         let mut new = Self {
             buckets: vec![Bucket::default(); buckets].into(),
-            room: buckets * SLOTS * MAX_LOAD / 100 - open,
+            room: (buckets * SLOTS * MAX_LOAD / 100 - open) as u32,
             base: now,
+            ids: Ids::default(),
         };
         let elapsed = now - self.base;
         for bucket in &self.buckets {
@@ -187,18 +241,31 @@ impl Table {
                 }
             }
         }
+        new.take_ids(self, open);
         *self = new;
+    }
+
+    /// Copies the ids of the keys that this table has, of which there are `open`.
+    fn take_ids(&mut self, old: &Self, open: usize) {
+        if open == 0 || old.ids.used_bytes() == 0 {
+            return;
+        }
+        // Room for all that may come before the next rebuild, if they are like those so far.
+        let keys: usize = old.buckets.iter().map(|it| usize::from(it.len)).sum();
+        let expected = old.ids.used_bytes() * (open + self.room as usize) / keys;
+        self.ids = Ids::with_capacity(expected + expected / 16);
+        for (key, id) in old.ids.all() {
+            if let Some((index, _)) = self.find(key) {
+                self.ids.add(&mut self.buckets[index].newest_id, key, id);
+            }
+        }
     }
 
     #[inline]
     fn push(&mut self, key: u64, end: u64) {
         let mut index = home(key, self.buckets.len());
         while usize::from(self.buckets[index].len) >= SLOTS {
-            index = if index + 1 == self.buckets.len() {
-                0
-            } else {
-                index + 1
-            };
+            index = self.after(index);
         }
         let bucket = &mut self.buckets[index];
         bucket.put(bucket.len.into(), key, end);
@@ -211,6 +278,6 @@ impl Table {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.buckets)
+        size_of_val(&*self.buckets) + self.ids.bytes()
     }
 }

@@ -201,7 +201,7 @@ mod tests {
                 let reading = book.read(&message, |_, _| false);
                 let plan = book.plan(&reading);
                 let token = store.encoder.token();
-                let op = match book.plain_claim(&message) {
+                let op = match book.plain_claim(&message).filter(|_| id.is_empty()) {
                     Some(claim) => store.encoder.plain(&claim, token),
                     None => store.encoder.plan(&plan, Action::Check, token),
                 };

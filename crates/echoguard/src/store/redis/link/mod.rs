@@ -30,7 +30,7 @@ use super::address::{Address, Node, Topology};
 use super::health::{Health, State};
 use crate::Error;
 
-/// The longest that a lasting write waits for a Sentinel failover to end.
+/// The longest that anything waits for a Sentinel failover to end.
 const FAILOVER_PATIENCE: Duration = Duration::from_secs(8);
 
 /// Every command has a deadline, and during a known outage fails at once. Clones share the

@@ -3,17 +3,18 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::cluster::Cluster;
 use super::connection::Connection;
 use super::watch::Watch;
-use super::{Fault, Kind, Link, Shared, within};
+use super::{FAILOVER_PATIENCE, Fault, Kind, Link, Shared, within};
 use crate::Error;
 use crate::store::redis::address::{Node, Topology};
 
 /// Between attempts to connect, and between questions to the sentinels.
 const ROUND: Duration = Duration::from_millis(200);
+const ROUND_IN_FAILOVER: Duration = Duration::from_millis(5);
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(3500);
 
 pub(super) struct Supervisor {
@@ -155,12 +156,24 @@ impl Drop for Supervisor {
     }
 }
 
+/// Stays with a failover until it ends. Nodes that move over at different moments would each
+/// miss the windows that the other starts in between.
 async fn primary_has_moved(link: &Shared) -> bool {
     let Some(sentinels) = &link.sentinels else {
         return false;
     };
-    let view = sentinels.ask().await;
-    view.is_ok_and(|view| Some(view.primary) != link.status.read().primary)
+    let give_up = Instant::now() + FAILOVER_PATIENCE;
+    while let Ok(view) = sentinels.ask().await {
+        if Some(view.primary) != link.status.read().primary {
+            return true;
+        }
+        let is_connected = link.status.read().connection.is_ok();
+        if !view.is_failing_over || !is_connected || Instant::now() > give_up {
+            break;
+        }
+        sleep(ROUND_IN_FAILOVER).await;
+    }
+    false
 }
 
 /// Under Sentinel, it also gives the server that it took for the primary.

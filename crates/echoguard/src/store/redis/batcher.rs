@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::encode;
-use super::guess::Guesser;
+use super::guess::{Guess, Guesser};
 use super::journal::Journal;
 use super::link::{Fault, Kind, Link};
 use super::op::Op;
@@ -162,13 +162,22 @@ impl Dispatcher {
     /// Answers what it can of the checks under the plain rule. Returns the jobs that are left.
     async fn answer_by_guess(&self, jobs: Vec<Job>) -> Vec<Job> {
         let is_plain = |job: &Job| matches!(&job.ops[..], [op] if op.as_plain().is_some());
-        let (plain, mut rest): (Vec<_>, Vec<_>) = jobs.into_iter().partition(is_plain);
-        if plain.is_empty() {
-            return rest;
+        let (mut plain, mut rest): (Vec<_>, Vec<_>) = jobs.into_iter().partition(is_plain);
+        for &guess in self.guesser.guesses(&self.link) {
+            if !plain.is_empty() {
+                plain = self.try_guess(guess, plain).await;
+            }
         }
-        let ops = plain.iter().map(|job| &job.ops[0]).collect();
-        let waits = self.guesser.waits(&self.link, ops).await;
-        for (place, job) in plain.into_iter().enumerate() {
+        rest.append(&mut plain);
+        rest
+    }
+
+    /// Returns the jobs for which the guess is wrong.
+    async fn try_guess(&self, guess: Guess, jobs: Vec<Job>) -> Vec<Job> {
+        let ops = jobs.iter().map(|job| &job.ops[0]).collect();
+        let waits = self.guesser.waits(&self.link, guess, ops).await;
+        let mut rest = Vec::new();
+        for (place, job) in jobs.into_iter().enumerate() {
             let reply = match waits.as_ref().map(|waits| waits[place]) {
                 Ok(Some(wait)) => encode::outcome(Value::Int(wait as i64)),
                 Ok(None) => {

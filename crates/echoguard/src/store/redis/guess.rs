@@ -15,6 +15,12 @@ const WHOLE: u32 = 1 << 16;
 /// About how many checks it is taken over.
 const MEMORY: u32 = 64;
 
+#[derive(Clone, Copy)]
+pub(super) enum Guess {
+    New,
+    Repeat,
+}
+
 #[derive(Default)]
 pub(super) struct Guesser {
     repeats: AtomicU32,
@@ -24,47 +30,37 @@ pub(super) struct Guesser {
 type Claim<'a> = [&'a [u8]; 3];
 
 impl Guesser {
-    /// For each plain check, its wait in milliseconds, or `None` if it needs the script.
-    pub async fn waits(&self, link: &Link, ops: Vec<&Op>) -> Result<Vec<Option<u64>>, Fault> {
-        let claims: Vec<_> = ops.into_iter().filter_map(Op::as_plain).collect();
+    /// The guesses to try, in order.
+    pub fn guesses(&self, link: &Link) -> &'static [Guess] {
         // On a sharded Redis, one command cannot read the values of many keys.
         if link.address().is_sharded() {
-            return as_new(link, &claims).await;
+            &[Guess::New]
+        } else if self.repeats.load(Relaxed) > WHOLE / 2 {
+            &[Guess::Repeat, Guess::New]
+        } else {
+            &[Guess::New, Guess::Repeat]
         }
-        let expects_repeats = self.repeats.load(Relaxed) > WHOLE / 2;
-        let mut waits = guess(link, &claims, expects_repeats).await?;
-        let open: Vec<_> = (0..waits.len()).filter(|&it| waits[it].is_none()).collect();
-        if !open.is_empty() {
-            let rest: Vec<_> = open.iter().map(|&place| claims[place]).collect();
-            // The first answers stand whatever happens now; the script will meet the same fault.
-            let found = guess(link, &rest, !expects_repeats).await;
-            for (place, wait) in open.into_iter().zip(found.unwrap_or_default()) {
-                waits[place] = wait;
-            }
-        }
-        self.learn(&waits);
-        Ok(waits)
     }
 
-    fn learn(&self, waits: &[Option<u64>]) {
+    /// For each plain check, its wait in milliseconds, or `None` if the guess is wrong.
+    pub async fn waits(
+        &self,
+        link: &Link,
+        guess: Guess,
+        ops: Vec<&Op>,
+    ) -> Result<Vec<Option<u64>>, Fault> {
+        let claims: Vec<_> = ops.into_iter().filter_map(Op::as_plain).collect();
+        let waits = match guess {
+            Guess::New => as_new(link, &claims).await?,
+            Guess::Repeat => as_repeats(link, &claims).await?,
+        };
         let mut repeats = self.repeats.load(Relaxed);
-        for &wait in waits {
+        for &wait in waits.iter().flatten() {
             repeats -= repeats / MEMORY;
-            repeats += u32::from(wait != Some(0)) * WHOLE / MEMORY;
+            repeats += u32::from(wait > 0) * WHOLE / MEMORY;
         }
         self.repeats.store(repeats, Relaxed);
-    }
-}
-
-async fn guess(
-    link: &Link,
-    claims: &[Claim<'_>],
-    are_repeats: bool,
-) -> Result<Vec<Option<u64>>, Fault> {
-    if are_repeats {
-        as_repeats(link, claims).await
-    } else {
-        as_new(link, claims).await
+        Ok(waits)
     }
 }
 

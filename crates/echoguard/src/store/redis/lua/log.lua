@@ -90,10 +90,8 @@ local function wait(log, counted, limit)
   return ends and max(ends - at, 0) or 0
 end
 
-local function known_until(log, entry)
-  local id_memory = log.shape.id_memory
-  if id_memory > 0 and digest_in(entry, ID_AT) ~= NO_ID then return end_of(entry) + id_memory end
-  return end_of(entry)
+local function known_until(log, ends, its_id)
+  return its_id == NO_ID and ends or ends + log.shape.id_memory
 end
 
 local function identity_of(log, entry)
@@ -111,12 +109,14 @@ end
 local function drop_ended_and_own(log, its_id)
   local entries = log.entries
   if its_id == NO_ID and (not entries[1] or end_of(entries[1]) > at) then return end
-  log.entries = {}
-  for _, entry in ipairs(entries) do
-    if known_until(log, entry) > at and not is_own(log, entry, its_id) then
-      insert(log.entries, entry)
-    end
+  local kept = {}
+  for i = 1, #entries do
+    local entry = entries[i]
+    local ends = end_of(entry)
+    local is_known = ends > at or known_until(log, ends, digest_in(entry, ID_AT)) > at
+    if is_known and not is_own(log, entry, its_id) then kept[#kept + 1] = entry end
   end
+  log.entries = kept
 end
 
 local function move_out_oldest(log)
@@ -136,9 +136,14 @@ local function move_out_oldest(log)
   log.entries = { unpack(entries, surplus + 1) }
 end
 
-local function add(log, entry)
+local function add(log, entry, ends)
   local its_id, is_crowd = digest_in(entry, ID_AT), log.shape.count == CROWD
-  log.keep_until = max(log.keep_until, keep_until_for(known_until(log, entry)))
+  local keep_until = keep_until_for(known_until(log, ends, its_id))
+  if keep_until > log.keep_until then log.keep_until = keep_until end
+  if not log.entries[1] and not log.has_overflowed then
+    log.entries = { entry }
+    return
+  end
   drop_ended_and_own(log, its_id)
   local entries = log.entries
   if is_crowd then
@@ -149,7 +154,7 @@ local function add(log, entry)
   if overflow_of(log) and (is_crowd or its_id ~= NO_ID) then
     call('ZREM', log.overflow, identity_of(log, entry))
   end
-  local place, ends = #entries, end_of(entry)
+  local place = #entries
   while place > 0 and end_of(entries[place]) > ends do
     place = place - 1
   end

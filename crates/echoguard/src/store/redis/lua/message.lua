@@ -20,6 +20,7 @@ end
 
 -- Until when to keep something that ends then. The rest of a backlog is still to come.
 local function keep_until_for(ends)
+  if lateness == 0 then return ends end
   return ends + lateness + min(lateness, LONGEST_BACKLOG)
 end
 
@@ -41,6 +42,6 @@ local function label_of(entry)
 end
 
 local function new_entry(sent, ends, its_token, its_id, traits, its_label)
-  return pack_fields('>I6c18c8c8I6', ends, its_token, mark, its_id, max(sent, 0))
-    .. traits .. its_label
+  if sent < 0 then sent = 0 end
+  return pack_fields('>I6c18c8c8I6c0c0', ends, its_token, mark, its_id, sent, traits, its_label)
 end

@@ -19,7 +19,8 @@ end
 -- The claim's part of the reply, if it is full.
 local function judge_claim(log, regular_in)
   local claim = log.shape
-  if not may_be_full(log, claim.limit + 1 - claim.weight) or ignores(log) then return end
+  local limit = regular_in == 0 and claim.regular_limit or claim.limit
+  if not may_be_full(log, limit + 1 - claim.weight) or ignores(log) then return end
   local counted = counting(log)
   local left = wait_for_claim(log, counted, regular_in)
   if left == 0 then return end
@@ -41,8 +42,9 @@ local function decide(plan, may_write)
     return { REPLAYED, 0 }, true
   end
   local reply, is_stopped, gap = nil, false, nil
-  for _, log in ipairs(logs) do
-    local full = judge_claim(log, plan.regular_in)
+  for i = 1, #logs do
+    local log = logs[i]
+    local full = log.keep_until > 0 and judge_claim(log, plan.regular_in)
     if full then
       log.is_full = true
       reply = reply or { 0, 0 }
@@ -69,19 +71,21 @@ end
 local function record_claim(log)
   local claim = log.shape
   local ends = at + claim.window
-  if log.is_full or keep_until_for(ends) <= now or ignores(log) then return end
-  add(log, new_entry(at, ends, token, id, log.traits, claim.names_messages and label or ''))
+  if log.is_full or keep_until_for(ends) <= now then return end
+  if log.keep_until > 0 and ignores(log) then return end
+  add(log, new_entry(at, ends, token, id, log.traits, claim.names_messages and label or ''), ends)
   -- Only the first of a message's places has its id, and each needs a token of its own.
   for copy = 2, claim.weight do
     local its_token = sub(token, 3) .. pack_fields('>I2', copy)
-    add(log, new_entry(at, ends, its_token, NO_ID, log.traits, ''))
+    add(log, new_entry(at, ends, its_token, NO_ID, log.traits, ''), ends)
   end
   save_log(log)
 end
 
 local function record(plan)
-  for _, log in ipairs(plan.logs) do
-    record_claim(log)
+  local logs = plan.logs
+  for i = 1, #logs do
+    record_claim(logs[i])
   end
   if plan.visits_key then note_visit(plan.visits_key, plan.first_visit, plan.last_visit) end
 end
@@ -103,15 +107,16 @@ local function open_plan(key, settings, details, may_write)
   age, has_time, sent, mark, id, label, who, place =
     unpack_fields('>xI6BI6c8c8I2c0I2c0', details)
   begin_message(has_time == 1 and sent, age)
-  local plan = { settings = settings, logs = {}, who = who, standing_key = 0 }
+  local logs, claims = {}, settings.claims
+  local plan = { settings = settings, logs = logs, who = who, standing_key = 0 }
   if settings.learns_regulars then
     plan.visits_key = KEYS[key]
     plan.first_visit, plan.last_visit = load_visits(plan.visits_key)
     plan.regular_in = plan.first_visit and max(plan.first_visit + NEWCOMER_FOR - at, 0)
     key = key + 1
   end
-  for i, claim in ipairs(settings.claims) do
-    local traits = NO_TRAITS
+  for i = 1, #claims do
+    local claim, traits = claims[i], NO_TRAITS
     if claim.count == ALIKE or claim.count == CROWD then
       traits, place = unpack_fields('Bc0', details, place)
     end
@@ -120,8 +125,8 @@ local function open_plan(key, settings, details, may_write)
       if value and find(value, token, 1, true) then return end
       local log = empty_log(KEYS[key], claim.overflows and KEYS[key + 1], claim, traits)
       log.place = i - 1
-      load_log(log, may_write)
-      insert(plan.logs, log)
+      if value then load_log(log, may_write) end
+      logs[#logs + 1] = log
     end
     key = key + (claim.overflows and 2 or 1)
   end

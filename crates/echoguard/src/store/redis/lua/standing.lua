@@ -4,8 +4,9 @@ local STRIKES_AT_IN_FORMAT_1, STRIKE_IN_FORMAT_1 = 41, 24
 
 local function read_standing_1(standing, value)
   standing.muted_until, standing.shadow_until, standing.level_until, standing.level =
-    unpack_fields('>I6I6I6B', value, FORMAT_LENGTH + 1)
+    unpack_fields('>I6I6I6B', value, #FORMAT_1 + 1)
   standing.keep_until = max(standing.muted_until, standing.shadow_until, standing.level_until)
+  standing.entries = {}
   for first = STRIKES_AT_IN_FORMAT_1, #value, STRIKE_IN_FORMAT_1 do
     local strike = sub(value, first, first + STRIKE_IN_FORMAT_1 - 1)
     insert(standing.entries, strike .. NO_ID .. NO_ID .. NO_TIME .. NO_TRAITS)
@@ -23,23 +24,22 @@ end
 
 local function load_standing(key, overflow, shape)
   local it, value = clean_standing(key, overflow, shape), values[key] or ''
-  local form = sub(value, 1, FORMAT_LENGTH)
-  if form == FORMAT_2 then
-    it.keep_until, it.has_overflowed, it.entries, it.muted_from, it.muted_until, it.shadow_until,
-      it.level, it.level_until, it.last_id, it.last_token =
-      cmsgpack.unpack(sub(value, FORMAT_LENGTH + 1))
-  elseif form == FORMAT_1 then
+  if is_format_2(value) then
+    local _
+    _, it.keep_until, it.has_overflowed, it.entries, it.muted_from, it.muted_until,
+      it.shadow_until, it.level, it.level_until, it.last_id, it.last_token = unpack_value(value)
+  elseif is_format_1(value) then
     read_standing_1(it, value)
   end
   return it.keep_until > now and it or clean_standing(key, overflow, shape)
 end
 
 local function save_standing(it)
-  local packed = cmsgpack.pack(
-    it.keep_until, it.has_overflowed, it.entries, it.muted_from, it.muted_until, it.shadow_until,
-    it.level, it.level_until, it.last_id, it.last_token
+  local value = pack_value(
+    FORMAT_2, it.keep_until, it.has_overflowed, it.entries, it.muted_from, it.muted_until,
+    it.shadow_until, it.level, it.level_until, it.last_id, it.last_token
   )
-  put(it.key, FORMAT_2 .. packed, it.keep_until)
+  put(it.key, value, it.keep_until)
 end
 
 local function list_as_muted(index, who, muted_until)
@@ -73,11 +73,12 @@ local function add_strike(it, muting, limit, may_write)
   if others == 0 or (may_be_full(it, others) and wait(it, counting(it), others) > 0) then
     quiet_from = at + muting.ladder[min(it.level + 1, #muting.ladder)]
     it.level = min(it.level + 1, 255)
-    it.entries, it.has_overflowed = {}, false
+    it.entries, it.has_overflowed = NO_ENTRIES, false
     it.last_id, it.last_token, it.muted_from = id, token, at
     if muting.shadow then it.shadow_until = quiet_from else mute(it, quiet_from) end
   elseif may_write then
-    add(it, new_entry(at, at + it.shape.window, token, id, NO_TRAITS, ''))
+    local ends = at + it.shape.window
+    add(it, new_entry(at, ends, token, id, NO_TRAITS, ''), ends)
   end
   if it.level > 0 then it.level_until = quiet_from + muting.quiet end
   it.keep_until = max(it.keep_until, keep_until_for(it.level_until))

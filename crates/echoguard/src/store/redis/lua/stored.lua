@@ -2,8 +2,8 @@
 --
 -- A `log` is one key as one claim sees it: its `shape`, the message's `traits`, the `entries` in
 -- the order of their ends, and the key of its `overflow` if it may need one.
-local FORMAT_1, FORMAT_2 = 'eg1', 'eg2'
-local FORMAT_LENGTH = #FORMAT_2
+-- Shared by all empty logs, so it is replaced and never changed.
+local NO_ENTRIES = {}
 local COPIES, MESSAGES, ALIKE, CROWD = 0, 1, 2, 3
 
 -- An entry of format 1 is the same up to its id. Then come its sender and perhaps a sketch.
@@ -11,8 +11,9 @@ local SENDER_AT_IN_FORMAT_1, SKETCH_AT_IN_FORMAT_1 = 41, 49
 
 local function read_format_1(log, value)
   local is_alike = log.shape.count == ALIKE
+  log.entries = {}
   local size = SKETCH_AT_IN_FORMAT_1 - 1 + (is_alike and SKETCH or 0)
-  for first = FORMAT_LENGTH + 1, #value - size + 1, size do
+  for first = #FORMAT_1 + 1, #value - size + 1, size do
     local old = sub(value, first, first + size - 1)
     local traits = digest_in(old, SENDER_AT_IN_FORMAT_1) .. '\0\0'
     if is_alike then
@@ -33,7 +34,7 @@ local function read_plain_window(log, value, may_write)
   if left > 0 then
     local its_token = #value == #NO_TOKEN and value or NO_TOKEN
     local ends = now + left
-    log.entries[1] = new_entry(ends - log.shape.window, ends, its_token, NO_ID, NO_TRAITS, '')
+    log.entries = { new_entry(ends - log.shape.window, ends, its_token, NO_ID, NO_TRAITS, '') }
     log.keep_until = ends
   end
 end
@@ -41,23 +42,23 @@ end
 local function empty_log(key, overflow, shape, traits)
   return {
     key = key, overflow = overflow, shape = shape, traits = traits,
-    entries = {}, keep_until = 0, has_overflowed = false,
+    entries = NO_ENTRIES, keep_until = 0, has_overflowed = false, place = 0,
   }
 end
 
 local function load_log(log, may_write)
   local value = values[log.key]
   if not value then return end
-  local form = sub(value, 1, FORMAT_LENGTH)
-  if form == FORMAT_2 then
-    log.keep_until, log.has_overflowed, log.entries = cmsgpack.unpack(sub(value, FORMAT_LENGTH + 1))
-  elseif form == FORMAT_1 then
+  if is_format_2(value) then
+    local _
+    _, log.keep_until, log.has_overflowed, log.entries = unpack_value(value)
+  elseif is_format_1(value) then
     read_format_1(log, value)
   elseif log.shape.count == COPIES then
     read_plain_window(log, value, may_write)
   end
   if log.keep_until <= now then
-    log.keep_until, log.has_overflowed, log.entries = 0, false, {}
+    log.keep_until, log.has_overflowed, log.entries = 0, false, NO_ENTRIES
   end
 end
 
@@ -74,7 +75,7 @@ local function save_log(log)
   elseif is_plain_window(log) then
     put(log.key, sub(log.entries[1], TOKEN_AT, MARK_AT - 1), log.keep_until)
   else
-    local packed = cmsgpack.pack(log.keep_until, log.has_overflowed, log.entries)
-    put(log.key, FORMAT_2 .. packed, log.keep_until)
+    local value = pack_value(FORMAT_2, log.keep_until, log.has_overflowed, log.entries)
+    put(log.key, value, log.keep_until)
   end
 end

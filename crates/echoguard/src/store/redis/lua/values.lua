@@ -7,6 +7,19 @@ local KEYS_TO_A_READ = 1000
 -- A test's clock may stand still, so its keys outlast what they hold.
 local TEST_CLOCK_MARGIN = 3600000
 
+-- A value of format 2 is MessagePack, and its version is the first field.
+local FORMAT_1, FORMAT_2 = 'eg1', 'eg2'
+local pack_value, unpack_value = cmsgpack.pack, cmsgpack.unpack
+local START_OF_FORMAT_2 = pack_value(FORMAT_2)
+
+local function is_format_1(value)
+  return sub(value, 1, #FORMAT_1) == FORMAT_1
+end
+
+local function is_format_2(value)
+  return sub(value, 1, #START_OF_FORMAT_2) == START_OF_FORMAT_2
+end
+
 local values = {}
 for first = 0, #KEYS - 1, KEYS_TO_A_READ do
   local found = call('MGET', unpack(KEYS, first + 1, min(first + KEYS_TO_A_READ, #KEYS)))

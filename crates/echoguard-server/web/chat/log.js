@@ -23,21 +23,16 @@ export class Log {
   #before = null;
   #loading = false;
   #following = true;
+  #top = 0;
   /** @type {"empty" | "locked" | "no_room" | null} */
   #whyEmpty = null;
 
   /** @param {string} room */
   constructor(room) {
     this.#room = room;
-    let top = 0;
     scroller.addEventListener("scroll", () => {
-      // New rows can arrive between a scroll to the end and its event, so only going up lets go.
-      if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40)
-        this.#following = true;
-      else if (scroller.scrollTop < top) this.#following = false;
-      top = scroller.scrollTop;
-      if (this.#following) newer.hidden = true;
-      if (top < 200) this.#loadOlder();
+      this.#noteScrolling();
+      if (this.#top < 200) this.#loadOlder();
     });
     older.addEventListener("click", () => this.#loadOlder());
     newer.addEventListener("click", () => this.showEnd());
@@ -84,6 +79,8 @@ export class Log {
       }
       this.#paint();
     };
+    // The reader may have scrolled since the last frame, and its event is still to come.
+    this.#noteScrolling();
     if (this.#following) {
       change();
       this.showEnd();
@@ -105,6 +102,17 @@ export class Log {
   showEnd() {
     this.#following = newer.hidden = true;
     scroller.scrollTop = scroller.scrollHeight;
+    this.#top = scroller.scrollTop;
+  }
+
+  /** @returns {void} */
+  #noteScrolling() {
+    const toEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+    // Rows can grow after a scroll to the end, so only going up lets go.
+    if (toEnd < 40) this.#following = true;
+    else if (scroller.scrollTop < this.#top) this.#following = false;
+    this.#top = scroller.scrollTop;
+    if (this.#following) newer.hidden = true;
   }
 
   /** @returns {Promise<void>} */

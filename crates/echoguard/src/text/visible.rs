@@ -34,9 +34,21 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 #[inline(always)]
 pub(crate) fn unpadded(text: &str) -> &str {
     const PADDING: [char; 4] = [' ', '\u{34f}', '\u{fe0f}', '\u{e0000}'];
-    match text.as_bytes() {
-        [.., b' '] | [.., 0xcd | 0xb8, 0x8f] | [.., 0x80, 0x80] => text.trim_end_matches(PADDING),
-        _ => text,
+    // One branch that is seldom taken, where a choice by the last byte could not be guessed.
+    let may_be_padded = match *text.as_bytes() {
+        [.., before, last] => {
+            let ends_with = |pair| [before, last] == pair;
+            (last == b' ')
+                | ends_with([0xcd, 0x8f])
+                | ends_with([0xb8, 0x8f])
+                | ends_with([0x80; 2])
+        }
+        _ => false,
+    };
+    if may_be_padded {
+        text.trim_end_matches(PADDING)
+    } else {
+        text
     }
 }
 

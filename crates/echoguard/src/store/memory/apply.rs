@@ -35,9 +35,9 @@ impl MemoryStore {
             Action::Release => step.release(),
         }
         let mut has_grown = false;
-        for (_, shard) in &mut locked.shards {
-            outcome.degraded |= shard.degraded_until > now;
-            has_grown |= self.cap.count(shard);
+        for (index, shard) in &locked.shards {
+            outcome.degraded |= shard.is_degraded(now);
+            has_grown |= self.cap.count(*index, shard);
         }
         drop(locked);
         if has_grown {

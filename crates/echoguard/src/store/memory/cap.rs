@@ -16,6 +16,8 @@ const SEARCH_EVERY_MS: u64 = 2000;
 pub(super) struct Cap {
     max_bytes: usize,
     used_bytes: AtomicUsize,
+    /// Each shard's part of that. It is changed only under the shard's lock.
+    counted_bytes: Box<[AtomicUsize]>,
     turn: Mutex<Turn>,
 }
 
@@ -31,16 +33,18 @@ impl Cap {
         Self {
             max_bytes,
             used_bytes: AtomicUsize::new(0),
+            counted_bytes: (0..SHARDS).map(|_| AtomicUsize::new(0)).collect(),
             turn: Mutex::default(),
         }
     }
 
     /// Brings the total up to date with a shard that may have changed. Returns whether it grew.
     #[inline]
-    pub fn count(&self, shard: &mut Shard) -> bool {
+    pub fn count(&self, index: usize, shard: &Shard) -> bool {
         let bytes = shard.bytes();
-        let before = std::mem::replace(&mut shard.counted_bytes, bytes);
+        let before = self.counted_bytes[index].load(Relaxed);
         if bytes != before {
+            self.counted_bytes[index].store(bytes, Relaxed);
             self.used_bytes
                 .fetch_add(bytes.wrapping_sub(before), Relaxed);
         }
@@ -82,7 +86,7 @@ impl MemoryStore {
             if drop_some(&mut shard, now) {
                 fruitless = 0;
             }
-            self.cap.count(&mut shard);
+            self.cap.count(turn.shard, &shard);
         }
     }
 }
@@ -150,8 +154,9 @@ fn evict_windows(shard: &mut Shard, now: u64) -> bool {
         return false;
     }
     let mut soonest = Soonest::of(ends, 8);
-    shard.degraded_until = shard.degraded_until.max(soonest.last);
-    shard.extras_mut().evicted += soonest.count as u64;
+    let extras = shard.extras_mut();
+    extras.degraded_until = extras.degraded_until.max(soonest.last);
+    extras.evicted += soonest.count as u64;
     shard.table.end_early(|end| end > now && soonest.takes(end));
     shard.table.rebuild(now, 0);
     shard

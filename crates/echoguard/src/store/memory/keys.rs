@@ -40,6 +40,7 @@ impl Keys {
                     owner.with_fingerprint(fingerprint).in_family(family)
                 }
             };
+            store.prefetch_lock(key);
             let group = match claim.group {
                 Group::Subject => subject.key,
                 Group::Text(text) => fingerprint("text", text),

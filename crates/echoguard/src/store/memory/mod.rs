@@ -72,6 +72,11 @@ impl Default for Settings {
 #[repr(align(64))]
 struct Slot(Mutex<Shard>);
 
+const _: () = assert!(
+    size_of::<Slot>() == 64,
+    "a shard and its lock are one cache line"
+);
+
 pub(crate) struct MemoryStore {
     shards: Box<[Slot; SHARDS]>,
     hints: [Hint; SHARDS],
@@ -120,8 +125,13 @@ impl MemoryStore {
     /// Starts fetching a key's lock and its bucket.
     #[inline]
     fn prefetch(&self, digest: Digest) {
-        prefetch::prefetch(std::ptr::from_ref(&self.shards[digest.shard]).addr());
+        self.prefetch_lock(digest);
         self.hints[digest.shard].prefetch(digest.key);
+    }
+
+    #[inline]
+    fn prefetch_lock(&self, digest: Digest) {
+        prefetch::prefetch(std::ptr::from_ref(&self.shards[digest.shard]).addr());
     }
 
     /// Each shard in turn, locked, with its present time.
@@ -149,7 +159,7 @@ impl MemoryStore {
         let now = shard.advance(self.now());
         let standings = &mut shard.extras_mut().standings;
         standings.update(digest.key, now, |it| it.mute(sender, now, now + length_ms));
-        self.cap.count(&mut shard);
+        self.cap.count(digest.shard, &shard);
         drop(shard);
         self.keep_under_cap();
     }
@@ -162,7 +172,7 @@ impl MemoryStore {
         if shard.standing(digest.key, now).is_some() {
             let standings = &mut shard.extras_mut().standings;
             standings.update(digest.key, now, |it| *it = Standing::default());
-            self.cap.count(&mut shard);
+            self.cap.count(digest.shard, &shard);
         }
     }
 
@@ -198,15 +208,15 @@ impl MemoryStore {
             stats.windows += shard.count(now) as u64;
             stats.bytes += shard.bytes() as u64;
             stats.evicted += shard.extras().map_or(0, |extras| extras.evicted);
-            stats.revision += u64::from(shard.writes);
+            stats.revision += u64::from(shard.table.writes);
         }
         stats
     }
 
     fn sweep(&self, headroom: usize) {
-        for (mut shard, now) in self.each_shard() {
+        for (index, (mut shard, now)) in self.each_shard().enumerate() {
             shard.sweep(now, headroom);
-            self.cap.count(&mut shard);
+            self.cap.count(index, &shard);
         }
     }
 }

@@ -89,9 +89,9 @@ impl MemoryStore {
         }
         let is_rebuilt = !shard.table.fits(end);
         let wait_ms = shard.claim_window(subject.key, now, window);
-        let degraded = shard.degraded_until > now;
+        let degraded = shard.is_degraded(now);
         let meets_id = wait_ms > 0 && shard.table.has_id(subject.key, now);
-        if (is_rebuilt || id.is_some()) && self.cap.count(&mut shard) {
+        if (is_rebuilt || id.is_some()) && self.cap.count(subject.shard, &shard) {
             drop(shard);
             self.keep_under_cap();
         }

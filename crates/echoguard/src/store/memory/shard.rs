@@ -12,13 +12,8 @@ pub(super) struct Shard {
     pub table: Table,
     /// The latest time that any caller has brought.
     latest: u64,
-    /// Until then, a window that was dropped to stay under the cap would still be open.
-    pub degraded_until: u64,
-    pub writes: u32,
     /// Boxed, since the plain rule never needs it.
     extras: Option<Box<Extras>>,
-    /// Its size when the store's total was last brought up to date.
-    pub counted_bytes: usize,
 }
 
 #[derive(Default)]
@@ -27,6 +22,8 @@ pub(super) struct Extras {
     pub standings: Records<Standing>,
     pub visits: Records<Visits>,
     pub evicted: u64,
+    /// Until then, a window that was dropped to stay under the cap would still be open.
+    pub degraded_until: u64,
 }
 
 impl Shard {
@@ -43,8 +40,13 @@ impl Shard {
     }
 
     pub fn extras_mut(&mut self) -> &mut Extras {
-        self.writes = self.writes.wrapping_add(1);
+        self.table.note_write();
         self.extras.get_or_insert_default()
+    }
+
+    #[inline]
+    pub fn is_degraded(&self, now: u64) -> bool {
+        self.extras().is_some_and(|it| it.degraded_until > now)
     }
 
     #[inline]
@@ -72,14 +74,7 @@ impl Shard {
         if !self.table.fits(window.end) {
             self.table.rebuild(now, 1);
         }
-        let wait = self.table.claim(key, now, window);
-        self.writes = self.writes.wrapping_add(u32::from(wait == 0));
-        wait
-    }
-
-    pub fn remove_window(&mut self, key: u64) {
-        self.table.remove(key);
-        self.writes = self.writes.wrapping_add(1);
+        self.table.claim(key, now, window)
     }
 
     #[inline]

@@ -125,7 +125,7 @@ impl MemoryStore {
                 load(&mut extras.standings, image.standings, now, shift);
                 load(&mut extras.visits, image.visits, now, shift);
             }
-            store.cap.count(&mut shard);
+            store.cap.count(index, &shard);
         }
         store.keep_under_cap();
         Ok(store.start())

@@ -63,8 +63,10 @@ pub(super) struct Table {
     buckets: Box<[Bucket]>,
     /// New keys and ids that fit before the next rebuild.
     room: u32,
+    /// Counts the changes to its shard, and wraps.
+    pub writes: u32,
     base: u64,
-    ids: Ids,
+    ids: Option<Box<Ids>>,
 }
 
 impl Table {
@@ -119,18 +121,19 @@ impl Table {
     }
 
     fn id(&self, bucket: &Bucket, key: u64) -> Option<Id<'_>> {
-        self.ids.get(bucket.newest_id, key & KEY_BITS)
+        self.ids.as_ref()?.get(bucket.newest_id, key & KEY_BITS)
     }
 
     #[inline]
     pub fn has_id(&self, key: u64, now: u64) -> bool {
-        self.ids.used_bytes() > 0 && self.window(key, now).is_some_and(|it| it.id.is_some())
+        self.ids.is_some() && self.window(key, now).is_some_and(|it| it.id.is_some())
     }
 
     /// Whether such a window can be kept here at all.
     #[inline]
     pub fn can_hold(&self, window: Window<'_>, now: u64) -> bool {
-        window.end - now <= LONGEST_WINDOW && !self.ids.is_full()
+        let has_room_for_ids = self.ids.as_ref().is_none_or(|ids| !ids.is_full());
+        window.end - now <= LONGEST_WINDOW && has_room_for_ids
     }
 
     /// Whether one more window that lasts until `end` fits without a rebuild.
@@ -143,8 +146,8 @@ impl Table {
     /// Returns what is left of that one, or 0.
     #[inline(always)]
     pub fn claim(&mut self, key: u64, now: u64, window: Window<'_>) -> u64 {
-        if window.id.is_some() {
-            self.ids.prefetch();
+        if let Some(ids) = &self.ids {
+            ids.prefetch();
         }
         let (index, slot) = self.probe(key);
         let bucket = &mut self.buckets[index];
@@ -154,7 +157,9 @@ impl Table {
                 if left > 0 {
                     return left;
                 }
-                self.ids.forget(bucket.newest_id, key & KEY_BITS);
+                if let Some(ids) = &mut self.ids {
+                    ids.forget(bucket.newest_id, key & KEY_BITS);
+                }
                 self.room -= u32::from(window.id.is_some());
                 slot
             }
@@ -166,8 +171,10 @@ impl Table {
         };
         bucket.put(slot, key, window.end - self.base);
         if let Some(id) = window.id {
-            self.ids.add(&mut bucket.newest_id, key & KEY_BITS, id);
+            let ids = self.ids.get_or_insert_default();
+            ids.add(&mut bucket.newest_id, key & KEY_BITS, id);
         }
+        self.note_write();
         0
     }
 
@@ -175,7 +182,13 @@ impl Table {
     pub fn remove(&mut self, key: u64) {
         if let Some((index, slot)) = self.find(key) {
             self.buckets[index].put(slot, key, 0);
+            self.note_write();
         }
+    }
+
+    #[inline]
+    pub fn note_write(&mut self) {
+        self.writes = self.writes.wrapping_add(1);
     }
 
     /// The windows that are open at `now`, with their keys.
@@ -230,8 +243,9 @@ impl Table {
         let mut new = Self {
             buckets: vec![Bucket::default(); buckets].into(),
             room: (buckets * SLOTS * MAX_LOAD / 100 - open) as u32,
+            writes: self.writes,
             base: now,
-            ids: Ids::default(),
+            ids: None,
         };
         let elapsed = now - self.base;
         for bucket in &self.buckets {
@@ -247,18 +261,19 @@ impl Table {
 
     /// Copies the ids of the keys that this table has, of which there are `open`.
     fn take_ids(&mut self, old: &Self, open: usize) {
-        if open == 0 || old.ids.used_bytes() == 0 {
+        let Some(old_ids) = old.ids.as_ref().filter(|_| open > 0) else {
             return;
-        }
+        };
         // Room for all that may come before the next rebuild, if they are like those so far.
         let keys: usize = old.buckets.iter().map(|it| usize::from(it.len)).sum();
-        let expected = old.ids.used_bytes() * (open + self.room as usize) / keys;
-        self.ids = Ids::with_capacity(expected + expected / 16);
-        for (key, id) in old.ids.all() {
+        let expected = old_ids.used_bytes() * (open + self.room as usize) / keys;
+        let mut ids = Ids::with_capacity(expected + expected / 16);
+        for (key, id) in old_ids.all() {
             if let Some((index, _)) = self.find(key) {
-                self.ids.add(&mut self.buckets[index].newest_id, key, id);
+                ids.add(&mut self.buckets[index].newest_id, key, id);
             }
         }
+        self.ids = (ids.used_bytes() > 0).then(|| Box::new(ids));
     }
 
     #[inline]
@@ -278,6 +293,6 @@ impl Table {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.buckets) + self.ids.bytes()
+        size_of_val(&*self.buckets) + self.ids.as_ref().map_or(0, |ids| ids.bytes())
     }
 }

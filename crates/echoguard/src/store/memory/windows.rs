@@ -50,12 +50,12 @@ impl Windows<'_> {
             return false;
         };
         if fits && query.shape.keep == 1 && old.end <= end {
-            shard.remove_window(key);
+            shard.table.remove(key);
             shard.claim_window(key, now, new);
             return true;
         }
         let log = self.as_log(old, query);
-        shard.remove_window(key);
+        shard.table.remove(key);
         shard.extras_mut().logs.update(key, now, |it| *it = log);
         false
     }
@@ -70,7 +70,7 @@ impl Windows<'_> {
         } else if query.shape.count == Count::Copies
             && shard.table.window(key, now).is_some_and(is_its)
         {
-            shard.remove_window(key);
+            shard.table.remove(key);
         }
     }
 

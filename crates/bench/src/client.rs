@@ -29,7 +29,8 @@ impl Connection {
     pub async fn post(&mut self, path: &str, cookie: &str, body: &serde_json::Value) -> Reply {
         let body = body.to_string();
         let request = format!(
-            "POST {path} HTTP/1.1\r\nhost: localhost\r\ncookie: {cookie}\r\ncontent-length: {}\r\n\r\n{body}",
+            "POST {path} HTTP/1.1\r\nhost: localhost\r\n\
+             cookie: {cookie}\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         );
         self.0.write_all(request.as_bytes()).await.unwrap();

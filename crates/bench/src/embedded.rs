@@ -4,7 +4,7 @@ use std::hash::Hasher;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use echoguard::{Guard, ManualClock, Message, Preset};
+use echoguard::{Guard, ManualClock, Message};
 use governor::clock::{Clock, DefaultClock, FakeRelativeClock};
 use governor::middleware::NoOpMiddleware;
 use governor::state::keyed::DashMapStateStore;
@@ -17,9 +17,9 @@ use crate::traffic::{Corpus, Traffic};
 
 const WINDOW: Duration = Duration::from_secs(120);
 const CHUNK: usize = 1000;
-const SIZES: [u64; 3] = [100_000, 1_000_000, 10_000_000];
+pub const SIZES: [u64; 3] = [100_000, 1_000_000, 10_000_000];
 
-trait Rival: Sync {
+pub trait Rival: Sync {
     fn allows(&self, message: &Message<'_>) -> bool;
 
     fn count_allowed(&self, messages: &[Message<'_>]) -> usize {
@@ -36,7 +36,7 @@ impl Rival for Guard {
     }
 }
 
-struct InBatches(Guard);
+pub struct InBatches(pub Guard);
 
 impl Rival for InBatches {
     fn allows(&self, message: &Message<'_>) -> bool {
@@ -52,12 +52,12 @@ impl Rival for InBatches {
     }
 }
 
-struct Governor<C: Clock> {
+pub struct Governor<C: Clock> {
     limiter: RateLimiter<u128, DashMapStateStore<u128>, C, NoOpMiddleware<C::Instant>>,
     hasher: SipHasher13,
 }
 
-fn governor<C: Clock>(clock: C) -> Governor<C> {
+pub fn governor<C: Clock>(clock: C) -> Governor<C> {
     let limiter = RateLimiter::dashmap_with_clock(Quota::with_period(WINDOW).unwrap(), clock);
     Governor {
         limiter,
@@ -102,7 +102,7 @@ fn time(
 }
 
 /// From empty up to `size` windows, with 10% repeats.
-fn growing(rival: &impl Rival, corpus: &Corpus, size: u64, threads: u32) -> f64 {
+pub fn growing(rival: &impl Rival, corpus: &Corpus, size: u64, threads: u32) -> f64 {
     let lane = |lane| {
         time(
             rival,
@@ -277,46 +277,4 @@ pub fn print_memory(of: &str, windows: u64) {
     } else {
         measure(|| governor(DefaultClock::default()), windows)
     }
-}
-
-/// The rows that depend most on the kind of text.
-pub fn run_texts(corpus: &Corpus, table: &mut Table) {
-    let round = |size| {
-        [
-            growing(&Guard::default(), corpus, size, 1),
-            growing(&InBatches(Guard::default()), corpus, size, 1),
-            growing(&governor(DefaultClock::default()), corpus, size, 1),
-        ]
-    };
-    let [ours, _, theirs] = medians(7, || round(SIZES[0]));
-    table.faster("`check`, 0.1 M windows", 1.0, [ours, theirs], "ns");
-    let [ours, batched, theirs] = medians(3, || round(SIZES[1]));
-    table.faster("`check`, 1 M windows", 2.0, [ours, theirs], "ns");
-    table.faster("`check_batch`, 1 M windows", 3.0, [batched, theirs], "ns");
-    run_preset(corpus, table);
-}
-
-/// The corpus as the conversation that it is, on its own clock.
-fn run_preset(corpus: &Corpus, table: &mut Table) {
-    let time = |preset: Preset| {
-        let clock = ManualClock::default();
-        let guard = Guard::builder()
-            .policy(preset.into())
-            .clock(&clock)
-            .build()
-            .unwrap();
-        let start = Instant::now();
-        for line in &corpus.lines {
-            clock.set(Duration::from_millis((line.ts * 1000.0) as u64));
-            std::hint::black_box(guard.allows(&line.message()));
-        }
-        start.elapsed().as_nanos() as f64 / corpus.lines.len() as f64
-    };
-    let times = medians(9, || [Preset::Community, Preset::Default].map(time));
-    table.share(
-        "Embedded `community` : the default policy, time",
-        Target::AtMost(6.0),
-        times,
-        "ns",
-    );
 }

@@ -49,7 +49,11 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
     let messages = || texts().map(|text| json!({"nick": SENDER, "message": text}));
     let batches = || {
         let batch = |first: u64| {
-            (0..100).map(|place| json!({"nick": format!("{SENDER}_{place}"), "message": corpus.text(first + place)})).collect::<Vec<_>>()
+            let message = |place| {
+                let nick = format!("{SENDER}_{place}");
+                json!({"nick": nick, "message": corpus.text(first + place)})
+            };
+            (0..100).map(message).collect::<Vec<_>>()
         };
         (0..100).map(move |number| json!({"messages": batch(number * 700)}))
     };
@@ -71,7 +75,10 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
                 ]),
                 port,
             );
-            let throttles = texts().map(|text| json!({"key": format!("{SENDER}:{text}"), "max_burst": 1, "count_per_period": 1, "period": 120}));
+            let throttles = texts().map(|text| {
+                let key = format!("{SENDER}:{text}");
+                json!({"key": key, "max_burst": 1, "count_per_period": 1, "period": 120})
+            });
             let [peer, peer_p99] = wrk(
                 &format!("http://127.0.0.1:{port}/throttle"),
                 repeats,

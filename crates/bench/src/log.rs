@@ -1,6 +1,7 @@
 //! A chat log in the native form of `echoguard replay`.
 
 use std::path::Path;
+use std::time::Duration;
 
 use echoguard::Message;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn time(&self) -> Duration {
+        Duration::from_millis((self.ts * 1000.0).round() as u64)
+    }
+
     pub fn message(&self) -> Message<'_> {
         let mut message = Message::new(&self.nick, &self.message);
         message.space = self.space.as_str().into();

@@ -13,6 +13,7 @@ mod redis;
 mod replay;
 mod soak;
 mod table;
+mod texts;
 mod traffic;
 
 use std::path::PathBuf;
@@ -80,7 +81,7 @@ fn speed(logs: &[PathBuf], only: &[Part]) {
         for corpus in &corpora {
             table.start_column(&corpus.name);
             match part {
-                Part::Texts => embedded::run_texts(corpus, &mut table),
+                Part::Texts => texts::run(corpus, &mut table),
                 Part::Embedded => embedded::run(corpus, &mut table),
                 Part::Packages => packages::run(corpus, &mut table),
                 Part::Redis => redis::run(corpus, &mut table),

@@ -5,9 +5,10 @@ use std::process::Command;
 
 use echoguard_testkit::Redis;
 
+use crate::log::Line;
 use crate::process::{built, numbers_from, peer_script};
 use crate::table::{Table, medians};
-use crate::traffic::{Corpus, Traffic};
+use crate::traffic::{Chunk, Corpus, Traffic};
 
 /// The script, our way and theirs as it names them, the target, and how many messages to send.
 const ROWS: [(&str, &str, &str, f64, usize); 6] = [
@@ -31,30 +32,45 @@ const ROWS: [(&str, &str, &str, f64, usize); 6] = [
     ),
 ];
 
-/// A file of messages with this share of repeats, and how many must be allowed.
-pub fn messages_file(
-    corpus: &Corpus,
-    count: usize,
-    repeats: f64,
-) -> (tempfile::NamedTempFile, u64) {
-    let mut traffic = Traffic::new(corpus, 0, u64::MAX, repeats);
-    let mut lines = Vec::new();
-    for message in traffic.next(count).messages() {
-        serde_json::to_writer(&mut lines, &message).unwrap();
-        lines.push(b'\n');
+/// Messages for every rival to send.
+pub struct MessageFile {
+    file: tempfile::NamedTempFile,
+    chunk: Chunk,
+    /// How many must be allowed.
+    pub allowed: u64,
+}
+
+impl MessageFile {
+    pub fn new(corpus: &Corpus, count: usize, repeats: f64) -> Self {
+        let mut traffic = Traffic::new(corpus, 0, u64::MAX, repeats);
+        let chunk = traffic.next(count);
+        let mut lines = Vec::new();
+        for message in chunk.messages() {
+            serde_json::to_writer(&mut lines, &message).unwrap();
+            lines.push(b'\n');
+        }
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&lines).unwrap();
+        Self {
+            file,
+            chunk,
+            allowed: traffic.started,
+        }
     }
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(&lines).unwrap();
-    (file, traffic.started)
+
+    /// Each one's sender and text, which is all that the hand-written rivals know.
+    pub fn lines(&self) -> Vec<Line> {
+        let line = |message: &echoguard::Message<'_>| Line {
+            nick: message.nick.to_string(),
+            message: message.text.to_string(),
+            ..Line::default()
+        };
+        self.chunk.messages().iter().map(line).collect()
+    }
 }
 
 /// Runs a script's way of guarding over a file. Returns the seconds that it took.
-pub fn seconds(
-    script: &str,
-    way: &str,
-    redis: &Redis,
-    file: &(tempfile::NamedTempFile, u64),
-) -> f64 {
+pub fn seconds(script: &str, way: &str, redis: &Redis, file: &MessageFile) -> f64 {
     let mut command = if script.ends_with(".py") {
         Command::new(built("../bench-venv/bin/python"))
     } else {
@@ -62,15 +78,15 @@ pub fn seconds(
     };
     redis.run("FLUSHALL");
     command.arg(peer_script(script)).args([way, &redis.url()]);
-    let [seconds, allowed] = numbers_from(command.arg(file.0.path()));
-    assert_eq!(allowed as u64, file.1, "{way}");
+    let [seconds, allowed] = numbers_from(command.arg(file.file.path()));
+    assert_eq!(allowed as u64, file.allowed, "{way}");
     seconds
 }
 
 pub fn run(corpus: &Corpus, table: &mut Table) {
     let redis = Redis::start();
     for (script, ours, theirs, target, count) in ROWS {
-        let file = messages_file(corpus, count, 0.1);
+        let file = MessageFile::new(corpus, count, 0.1);
         let micros = |way| seconds(script, way, &redis, &file) * 1e6 / count as f64;
         let language = if script.ends_with(".py") {
             "Python"

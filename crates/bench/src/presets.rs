@@ -39,7 +39,7 @@ type Log = (String, Vec<Line>);
 fn verdicts(lines: &[Line], preset: Preset) -> Vec<Verdict> {
     let (guard, clock) = guard(preset);
     let check = |line: &Line| {
-        clock.set(Duration::from_millis((line.ts * 1000.0).round() as u64));
+        clock.set(line.time());
         guard.check(&line.message()).unwrap()
     };
     lines.iter().map(check).collect()

@@ -4,22 +4,25 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use echoguard::{Preset, RedisGuard};
+use echoguard::{ManualClock, Preset, RedisGuard};
 use echoguard_testkit::Redis;
 use md5::{Digest, Md5};
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, IntoConnectionInfo, Script};
 
 use crate::log::Line;
-use crate::packages;
+use crate::packages::{self, MessageFile};
 use crate::process::one_thread;
 use crate::table::{Table, Target, medians};
-use crate::traffic::{Corpus, Traffic};
+use crate::traffic::Corpus;
 
 const CALLERS: usize = 256;
 const MESSAGES: usize = 400_000;
-const PER_MESSAGE: &str = "local left = redis.call('PTTL', KEYS[1]) if left > 0 then return left end \
-                           redis.call('SET', KEYS[1], 1, 'PX', ARGV[1]) return 0";
+const PER_MESSAGE: &str = "
+    local left = redis.call('PTTL', KEYS[1])
+    if left > 0 then return left end
+    redis.call('SET', KEYS[1], 1, 'PX', ARGV[1])
+    return 0";
 
 struct Run {
     thousands_a_second: f64,
@@ -69,12 +72,24 @@ async fn drive(
     }
 }
 
-async fn guard(redis: &Redis, lines: &Rc<[Line]>, preset: Preset) -> Run {
-    let builder = RedisGuard::builder(redis.url().parse().unwrap())
+/// With a clock, the lines are sent at their own times.
+async fn guard(
+    redis: &Redis,
+    lines: &Rc<[Line]>,
+    preset: Preset,
+    clock: Option<ManualClock>,
+) -> Run {
+    let mut builder = RedisGuard::builder(redis.url().parse().unwrap())
         .policy(preset.into())
         .deadline(Duration::from_secs(5));
+    if let Some(clock) = &clock {
+        builder = builder.clock(clock);
+    }
     let guard = builder.connect().await.unwrap();
     drive(redis, lines, async move |line| {
+        if let Some(clock) = &clock {
+            clock.set(line.time());
+        }
         let verdict = guard.check(&line.message()).await.unwrap();
         assert!(!verdict.degraded);
         verdict.is_allowed()
@@ -127,25 +142,19 @@ async fn by_hand(redis: &Redis, lines: &Rc<[Line]>, script: Option<Script>) -> R
 pub fn run(corpus: &Corpus, table: &mut Table) {
     let (redis, runtime) = (Redis::start(), one_thread());
     for percent in [10, 90] {
-        let mut traffic = Traffic::new(corpus, 0, u64::MAX, f64::from(percent) / 100.0);
-        let line = |message: &echoguard::Message<'_>| Line {
-            nick: message.nick.to_string(),
-            message: message.text.to_string(),
-            ..Line::default()
-        };
-        let lines: Rc<[Line]> = traffic.next(MESSAGES).messages().iter().map(line).collect();
-        let file = packages::messages_file(corpus, MESSAGES, f64::from(percent) / 100.0);
+        let file = MessageFile::new(corpus, MESSAGES, f64::from(percent) / 100.0);
+        let lines: Rc<[Line]> = file.lines().into();
 
         let [ours, script, bare, flexible] = medians(3, || {
             let runs = runtime.block_on(async {
                 [
-                    guard(&redis, &lines, Preset::Default).await,
+                    guard(&redis, &lines, Preset::Default, None).await,
                     by_hand(&redis, &lines, Some(Script::new(PER_MESSAGE))).await,
                     by_hand(&redis, &lines, None).await,
                 ]
             });
             let seconds = packages::seconds("packages.js", "RateLimiterRedis", &redis, &file);
-            assert!(runs.iter().all(|run| run.allowed as u64 == traffic.started));
+            assert!(runs.iter().all(|run| run.allowed as u64 == file.allowed));
             let [ours, script, bare] = runs.map(|run| run.thousands_a_second);
             [ours, script, bare, MESSAGES as f64 / seconds / 1000.0]
         });
@@ -163,20 +172,32 @@ pub fn run(corpus: &Corpus, table: &mut Table) {
         }
     }
 
-    // Hours of talk pass in a second here, so senders take a new name every two minutes of it.
+    // On Redis's clock hours of talk pass in a second, so senders take a new name every two
+    // minutes of it.
     let rename = |line: &Line| Line {
         nick: format!("{}_{}", line.nick, (line.ts / 120.0) as u64),
         ..line.clone()
     };
-    let talk: Rc<[Line]> = corpus.lines.iter().map(rename).collect();
-    let cpu = medians(5, || {
-        [Preset::Community, Preset::Default]
-            .map(|preset| runtime.block_on(guard(&redis, &talk, preset)).redis_micros)
+    let renamed: Rc<[Line]> = corpus.lines.iter().map(rename).collect();
+    let talk: Rc<[Line]> = corpus.lines.clone().into();
+    let cpu = |lines, preset, clock| {
+        runtime
+            .block_on(guard(&redis, lines, preset, clock))
+            .redis_micros
+    };
+    let [as_sent, all_new, default] = medians(3, || {
+        [
+            cpu(&talk, Preset::Community, Some(ManualClock::default())),
+            cpu(&renamed, Preset::Community, None),
+            cpu(&renamed, Preset::Default, None),
+        ]
     });
-    table.share(
-        "Redis `community` : the default policy, Redis CPU",
-        Target::AtMost(5.0),
-        cpu,
-        "µs",
-    );
+    for (senders, community) in [("as in the log", as_sent), ("all new", all_new)] {
+        table.share(
+            &format!("Redis CPU, `community` : the default policy, senders {senders}"),
+            Target::AtMost(5.0),
+            [community, default],
+            "µs",
+        );
+    }
 }

@@ -31,7 +31,8 @@ impl DataDir {
             Ok(()) => Ok(Self { path, locked }),
             Err(TryLockError::WouldBlock) => {
                 bail!(
-                    "the data folder {} is in use by another echoguard; stop it, or choose another --data-dir",
+                    "the data folder {} is in use by another echoguard; \
+                     stop it, or choose another --data-dir",
                     path.display()
                 )
             }

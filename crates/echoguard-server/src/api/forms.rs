@@ -8,11 +8,11 @@ use super::schemas::{MessageSchema, NickSchema, OptionalName, VerdictSchema};
 use crate::observe::Flood;
 
 #[derive(Deserialize, ToSchema)]
-pub struct Batch {
+pub struct Batch<'a> {
     /// Up to 1,000 messages.
     #[schema(value_type = Vec<MessageSchema>, max_items = 1000)]
-    #[serde(deserialize_with = "crate::http::body::objects")]
-    pub messages: Vec<Message<'static>>,
+    #[serde(borrow, deserialize_with = "super::message_list::deserialize")]
+    pub messages: Vec<Message<'a>>,
 }
 
 #[derive(Serialize, ToSchema)]

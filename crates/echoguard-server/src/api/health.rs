@@ -23,7 +23,7 @@ pub async fn healthz() -> &'static str {
 /// An outage of Redis is a warning in a 200: it is the same on every node.
 #[utoipa::path(get, path = "/readyz", security(()), responses(
     (status = 200, description = "It should", body = Status),
-    (status = 503, description = "Redis turns this node down until an operator acts", body = Status),
+    (status = 503, description = "Redis refuses it until an operator acts", body = Status),
 ))]
 pub async fn readyz(api: State<Arc<Api>>) -> Response {
     let status = api.observer.warnings.status(api.guard.load().health());

@@ -3,6 +3,7 @@
 mod access;
 mod forms;
 mod health;
+mod message_list;
 mod moderation;
 mod openapi;
 mod routes;

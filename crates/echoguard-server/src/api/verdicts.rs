@@ -13,7 +13,7 @@ use super::forms::{Batch, Verdicts};
 use super::schemas::{MessageSchema, VerdictSchema};
 use super::state::{Api, MAX_BODY};
 use crate::http::Problem;
-use crate::http::body::{json, parse, read};
+use crate::http::body::{json, parse, parse_borrowed, read};
 use crate::observe::Source;
 
 const MAX_BATCH: usize = 1000;
@@ -47,7 +47,8 @@ pub async fn check(State(api): State<Arc<Api>>, body: Body) -> Reply {
     responses((status = 200, description = "The verdicts", body = Verdicts)))]
 pub async fn check_batch(State(api): State<Arc<Api>>, body: Body) -> Reply {
     let work = async |api: Arc<Api>, bytes: Bytes| {
-        let Batch { messages } = parse(&bytes)?;
+        let mut mended = String::new();
+        let Batch { messages } = parse_borrowed(&bytes, &mut mended)?;
         validate_batch(&messages)?;
         let start = Instant::now();
         let verdicts = api.guard.load().check_batch(&messages).await?;

@@ -1,16 +1,13 @@
 //! JSON bodies, read within limits of size and time.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{DeserializeOwned, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::Problem;
@@ -48,6 +45,14 @@ pub async fn read(mut body: Body, limit: usize) -> Result<Bytes, Problem> {
 }
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    parse_borrowed(bytes, &mut String::new())
+}
+
+/// The value borrows from `bytes` or, if those had to be mended, from `mended`.
+pub fn parse_borrowed<'a, T: Deserialize<'a>>(
+    bytes: &'a [u8],
+    mended: &'a mut String,
+) -> Result<T, Problem> {
     let bytes = bytes
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(bytes)
@@ -65,14 +70,14 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
         )
     })?;
     serde_json::from_str(text).or_else(|_| {
-        let text = crate::surrogates::mend(text);
-        serde_json::from_str(&text).map_err(|error| locate::<T>(&text, error))
+        *mended = crate::surrogates::mend(text).into_owned();
+        serde_json::from_str(mended).map_err(|error| locate::<T>(mended, error))
     })
 }
 
 /// Parses again, more slowly, to name the field.
 #[cold]
-fn locate<T: DeserializeOwned>(text: &str, error: serde_json::Error) -> Problem {
+fn locate<'a, T: Deserialize<'a>>(text: &'a str, error: serde_json::Error) -> Problem {
     let traced =
         serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
     let path = traced
@@ -105,32 +110,4 @@ pub fn json(value: &impl Serialize) -> Response {
         HeaderValue::from_static("application/json"),
     );
     response
-}
-
-/// A list of objects. On its own, serde would also take a list of values for each.
-pub fn objects<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    list: D,
-) -> Result<Vec<T>, D::Error> {
-    let objects = Vec::<Object<T>>::deserialize(list)?;
-    Ok(objects.into_iter().map(|object| object.0).collect())
-}
-
-struct Object<T>(T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Object(PhantomData))
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<PhantomData<T>> {
-    type Value = Object<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Object<T>, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(Object)
-    }
 }

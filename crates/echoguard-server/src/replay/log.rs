@@ -47,6 +47,7 @@ pub struct Log {
 }
 
 impl Log {
+    #[inline]
     pub fn push(
         &mut self,
         Entry {
@@ -79,7 +80,7 @@ impl Log {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Entry<'_> {
         let (time, start) = self.rows[index];
         let mut packed = Unpacker(&self.packed[start..]);
@@ -151,6 +152,7 @@ impl Log {
 }
 
 /// What few messages have: whether the sender is a newcomer, attachments and roles.
+#[inline]
 fn pack_extras(message: &Message<'_>) -> String {
     let mut packed = String::new();
     if message.newcomer.is_none() && message.attachments.is_empty() && message.roles.is_empty() {
@@ -178,6 +180,7 @@ fn unpack_extras<'a>(mut packed: Unpacker<'a>, message: &mut Message<'a>) {
     }
 }
 
+#[inline]
 fn push_number(packed: &mut String, mut number: u64) {
     while number >= MORE.into() {
         packed.push((number as u8 & (MORE - 1) | MORE).into());
@@ -186,6 +189,7 @@ fn push_number(packed: &mut String, mut number: u64) {
     packed.push((number as u8).into());
 }
 
+#[inline]
 fn push_text(packed: &mut String, text: &str) {
     push_number(packed, text.len() as u64);
     packed.push_str(text);

@@ -12,6 +12,7 @@ mod read;
 mod report;
 mod review;
 mod summary;
+mod tallies;
 mod terminal;
 mod verdicts;
 
@@ -24,6 +25,7 @@ use change::Change;
 pub use options::Options;
 pub use read::count_messages;
 use summary::Summary;
+use tallies::Tallies;
 
 use crate::excerpt::harmless;
 use crate::policy::Flags;
@@ -61,10 +63,12 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         log.len() as u64,
         log.len() > 300_000 && !options.verdicts,
     );
+    let mut tallies = Tallies::default();
     let judged = judge::judge(log, &policy, |index, entry, verdict| {
         if index % (1 << 14) == 0 {
             bar.set_position(index as u64);
         }
+        tallies.add(index, &entry.message, verdict, &policy);
         if options.verdicts {
             verdicts::write(&mut out, &reading, entry, verdict, options.with_message)?;
         }
@@ -72,7 +76,13 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     })?;
     drop(bar);
 
-    let mut summary = Summary::new(&reading, &policy, options.policy.describe(), &judged)?;
+    let mut summary = Summary::new(
+        &reading,
+        &policy,
+        options.policy.describe(),
+        &judged,
+        tallies,
+    )?;
     let other = other_policy
         .map(|policy| judge::judge_quietly(log, &policy))
         .transpose()?;

@@ -1,12 +1,9 @@
 //! The answer to "what would this policy do?". Its texts are excerpts, safe to show.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::BuildHasher;
 
-use echoguard::text::{compared, visible};
+use echoguard::text::visible;
 use echoguard::{Match, Policy, Rule};
-use foldhash::HashMap;
 use serde::Serialize;
 
 use super::bots::{self, Bots};
@@ -16,9 +13,9 @@ use super::judge::Judged;
 use super::log::Log;
 use super::quote::{Quote, toml_string};
 use super::read::Reading;
+use super::tallies::Tallies;
 use crate::excerpt::harmless;
 
-const TOP: usize = 10;
 const EXAMPLES_OF_A_RULE: usize = 5;
 const MINUTE: i64 = 60_000;
 
@@ -76,70 +73,23 @@ pub struct Example {
     pub earlier: Quote,
 }
 
-/// Counts by a 64-bit hash, and remembers where each was first seen.
-#[derive(Default)]
-struct Tally(HashMap<u64, (u32, u32)>);
-
-impl Tally {
-    fn add(&mut self, key: &str, index: usize) {
-        self.0
-            .entry(self.0.hasher().hash_one(key))
-            .or_insert((0, index as u32))
-            .0 += 1;
-    }
-
-    /// The count and the first index of those counted most.
-    fn top(&self) -> Vec<(u32, usize)> {
-        let mut ranked: Vec<_> = self
-            .0
-            .values()
-            .map(|&(count, index)| (Reverse(count), index))
-            .collect();
-        if ranked.len() > TOP {
-            ranked.select_nth_unstable(TOP);
-            ranked.truncate(TOP);
-        }
-        ranked.sort_unstable();
-        let unranked = |(Reverse(count), index)| (count, index as usize);
-        ranked.into_iter().map(unranked).collect()
-    }
-}
-
 impl Summary {
     pub fn new(
         reading: &Reading,
         policy: &Policy,
         name: String,
         judged: &Judged,
+        tallies: Tallies,
     ) -> anyhow::Result<Self> {
         let log = &reading.log;
-        let (mut by_rule, mut shadow) = (BTreeMap::new(), BTreeMap::new());
-        let (mut senders, mut texts) = (Tally::default(), Tally::default());
-        let has_refusals = judged.refused() > 0;
-        for (index, mark) in judged.marks.iter().enumerate() {
-            if mark.refused_by.is_none() && mark.shadow.is_empty() {
-                continue;
-            }
-            mark.shadow
-                .iter()
-                .for_each(|rule| *shadow.entry(rule).or_default() += 1);
-            mark.refused_by
-                .inspect(|&rule| *by_rule.entry(rule).or_default() += 1);
-            // With every rule in shadow, the lists are of what would have been refused.
-            let listed = if has_refusals {
-                mark.refused_by
-            } else {
-                mark.shadow.iter().next()
-            };
-            let Some(rule) = listed else { continue };
-            let message = log.get(index).message;
-            senders.add(&message.nick, index);
-            // Exempting a text does not free it of these two.
-            if !matches!(rule, Rule::Slow | Rule::Mute) && !message.text.is_empty() {
-                let level = policy.in_room(message.place()).repeat.matching;
-                texts.add(&compared(&message.text, level), index);
-            }
-        }
+        let objections = tallies.objections();
+        let Tallies {
+            by_rule,
+            shadow,
+            senders,
+            texts,
+        } = tallies;
+        let has_refusals = !by_rule.is_empty();
         let top_senders = senders.top();
         let suspects: Vec<_> = top_senders
             .iter()
@@ -157,7 +107,7 @@ impl Summary {
             by_rule,
             shadow,
             mutes_started: judged.mutes_started,
-            senders_refused: if has_refusals { senders.0.len() } else { 0 },
+            senders_refused: if has_refusals { senders.distinct() } else { 0 },
             files: reading.files.len() - reading.bad_files,
             service_notices: reading.service_notices,
             bad_rows: reading.bad_rows,
@@ -174,7 +124,7 @@ impl Summary {
                 .into_iter()
                 .map(|top| top_text(reading, policy, top))
                 .collect(),
-            examples: examples(reading, policy, judged)?,
+            examples: examples(reading, policy, judged, objections)?,
             against: None,
         })
     }
@@ -239,14 +189,14 @@ fn busiest_minute(log: &Log, judged: &Judged) -> Option<Minute> {
 }
 
 /// Spread evenly over the rule's refusals, so that they are a fair sample and not the worst.
-fn sample(log: &Log, judged: &Judged, rule: Rule) -> BTreeSet<usize> {
+fn sample(log: &Log, judged: &Judged, rule: Rule, count: usize) -> BTreeSet<usize> {
     let of_rule = || {
         (0..log.len()).filter(|&index| {
             judged.marks[index].refused_by == Some(rule)
                 || judged.marks[index].shadow.contains(rule)
         })
     };
-    let picked = of_rule().step_by(of_rule().count().div_ceil(EXAMPLES_OF_A_RULE).max(1));
+    let picked = of_rule().step_by(count.div_ceil(EXAMPLES_OF_A_RULE));
     // A repeat that looks like no repeat is the one that an operator will be asked about.
     let is_padded = |&index: &usize| {
         rule == Rule::Repeat && {
@@ -257,14 +207,20 @@ fn sample(log: &Log, judged: &Judged, rule: Rule) -> BTreeSet<usize> {
     picked.chain(of_rule().find(is_padded)).collect()
 }
 
-fn examples(reading: &Reading, policy: &Policy, judged: &Judged) -> anyhow::Result<Vec<Example>> {
+/// `counts` has each rule that refused, or would have, and how often.
+fn examples(
+    reading: &Reading,
+    policy: &Policy,
+    judged: &Judged,
+    counts: BTreeMap<Rule, u64>,
+) -> anyhow::Result<Vec<Example>> {
     let log = &reading.log;
-    let of_rule = |rule| {
-        sample(log, judged, rule)
+    let of_rule = |(rule, count)| {
+        sample(log, judged, rule, count as usize)
             .into_iter()
             .map(move |index| (index, rule))
     };
-    let picked: BTreeSet<_> = Rule::ALL.into_iter().flat_map(of_rule).collect();
+    let picked: BTreeSet<_> = counts.into_iter().flat_map(of_rule).collect();
     let indexes: Vec<_> = picked.iter().map(|&(index, _)| index).collect();
     let mut examples = Vec::new();
     for ((index, rule), matched) in picked

@@ -32,13 +32,14 @@ pub fn print(options: &Options, api: SocketAddr, chat: Option<SocketAddr>, store
     if let Some(chat) = chat {
         let named = Some(chat.ip()).filter(|ip| !ip.is_loopback() && !ip.is_unspecified());
         let shared = named
-            .or_else(|| local_ip_address::local_ip().ok())
+            .or_else(network_address)
             .map_or("this machine's address".into(), |ip: IpAddr| {
                 format!("http://{}/", SocketAddr::new(ip, chat.port()))
             });
         lines.push(match chat.ip().is_loopback() {
             true => format!(
-                "\nOnly this machine can reach the room. To open it to your network, start with\n--listen 0.0.0.0:{} and share {shared}",
+                "\nOnly this machine can reach the room. To open it to your network, start with\n\
+                --listen 0.0.0.0:{} and share {shared}",
                 chat.port()
             ),
             false => format!("\nThe room is open to your network. Share {shared}"),
@@ -46,4 +47,12 @@ pub fn print(options: &Options, api: SocketAddr, chat: Option<SocketAddr>, store
     }
     // A closed standard output is no reason not to serve.
     let _ = writeln!(io::stdout(), "{}", lines.join("\n"));
+}
+
+/// The system lists a machine's own network cards before those of containers and tunnels.
+fn network_address() -> Option<IpAddr> {
+    let interfaces = if_addrs::get_if_addrs().ok()?;
+    let running = interfaces.iter().filter(|it| it.is_oper_up());
+    let mut addresses = running.map(|it| it.ip());
+    addresses.find(|ip| ip.is_ipv4() && !ip.is_loopback())
 }

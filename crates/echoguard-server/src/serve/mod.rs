@@ -15,7 +15,9 @@ use echoguard::redis::Address;
 use echoguard::{AnyGuard, Guard, Policy, RedisGuard};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 pub use options::Options;
 use upkeep::Upkeep;
@@ -152,16 +154,19 @@ async fn serve(options: Options) -> anyhow::Result<()> {
 
 /// Readable on a terminal, and JSON for anything that collects it.
 fn start_logging() {
-    let filter =
-        EnvFilter::try_from_env("ECHOGUARD_LOG").unwrap_or_else(|_| "warn,echoguard=info".into());
-    let logs = tracing_subscriber::fmt()
-        .with_env_filter(filter)
+    let asked = std::env::var("ECHOGUARD_LOG").ok();
+    let asked = asked.and_then(|levels| levels.parse().ok());
+    let usual = Targets::new()
+        .with_default(Level::WARN)
+        .with_target("echoguard", Level::INFO);
+    let filtered = tracing_subscriber::registry().with(asked.unwrap_or(usual));
+    let logs = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
         .log_internal_errors(false);
     if io::stderr().is_terminal() {
-        logs.with_target(false).init()
+        filtered.with(logs.with_target(false)).init();
     } else {
-        logs.json().flatten_event(true).init()
+        filtered.with(logs.json().flatten_event(true)).init();
     }
 }
 

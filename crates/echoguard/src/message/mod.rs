@@ -1,10 +1,9 @@
 //! A message, and where it is sent.
 
 mod name;
+mod written;
 
 use std::borrow::Cow;
-
-use serde::{Deserialize, Serialize};
 
 pub use name::Name;
 
@@ -18,51 +17,27 @@ use crate::Error;
 /// let message = echoguard::Message::new("ann", "good luck").room("lobby").id("7");
 /// assert_eq!(message.room, "lobby");
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(expecting = "an object with `nick` and `message`")]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Message<'a> {
     /// The sender: a nickname or, better, a stable user id. Compared as given.
-    #[serde(deserialize_with = "name::one")]
     pub nick: Cow<'a, str>,
     /// The text. It is compared, never changed or stored.
-    #[serde(rename = "message")]
     pub text: Cow<'a, str>,
     /// The server, site or network that the room belongs to. Without it, a room is its own space.
-    #[serde(
-        default,
-        deserialize_with = "name::one",
-        skip_serializing_if = "str::is_empty"
-    )]
     pub space: Cow<'a, str>,
     /// The room or channel.
-    #[serde(
-        default,
-        deserialize_with = "name::one",
-        skip_serializing_if = "str::is_empty"
-    )]
     pub room: Cow<'a, str>,
     /// The platform's id for the message. A known id with the same text is a retry, and with
     /// another text an edit.
-    #[serde(
-        default,
-        deserialize_with = "name::one",
-        skip_serializing_if = "str::is_empty"
-    )]
     pub id: Cow<'a, str>,
     /// A content digest or unique id for each attachment, in any order.
-    #[serde(rename = "attachment", default, deserialize_with = "name::list")]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Cow<'a, str>>,
     /// The sender's roles. Any of them can exempt.
-    #[serde(rename = "role", default, deserialize_with = "name::list")]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<Cow<'a, str>>,
     /// When it was sent, in Unix seconds. It is judged as of then; by default, as of now.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ts: Option<f64>,
     /// Whether the sender is new to the space. By default the guard learns that.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub newcomer: Option<bool>,
 }
 

@@ -13,12 +13,13 @@ pub struct Name(pub String);
 
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(One).map(Self)
+        one(deserializer).map(|name| Self(name.into_owned()))
     }
 }
 
-pub(super) fn one<'de, 'a, D: Deserializer<'de>>(from: D) -> Result<Cow<'a, str>, D::Error> {
-    from.deserialize_any(One).map(Cow::Owned)
+#[inline]
+pub(super) fn one<'de, D: Deserializer<'de>>(from: D) -> Result<Cow<'de, str>, D::Error> {
+    from.deserialize_any(One)
 }
 
 pub(super) fn list<'de, 'a, D: Deserializer<'de>>(from: D) -> Result<Vec<Cow<'a, str>>, D::Error> {
@@ -59,14 +60,18 @@ macro_rules! visit_one_name {
 
 struct One;
 
-impl Visitor<'_> for One {
-    type Value = String;
+impl<'de> Visitor<'de> for One {
+    type Value = Cow<'de, str>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string or an integer")
     }
 
-    visit_one_name!(std::convert::identity);
+    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Cow::Borrowed(text))
+    }
+
+    visit_one_name!(Cow::Owned);
 }
 
 struct OneOrList;

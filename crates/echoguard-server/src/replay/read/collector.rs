@@ -115,13 +115,13 @@ impl<'a> Collector<'a> {
         self.reading.service_notices += 1;
     }
 
-    pub fn add(&mut self, line: u64, mut row: Row<'_>) -> anyhow::Result<()> {
+    pub fn add(&mut self, line: u64, row: &mut Row<'_>) -> anyhow::Result<()> {
         self.rows += 1;
-        if self.platform.is_notice(&row) {
+        if self.platform.is_notice(row) {
             self.skip_notice();
             return Ok(());
         }
-        self.try_add(line, &mut row)
+        self.try_add(line, row)
             .or_else(|problem| self.reject(line, &problem))
     }
 

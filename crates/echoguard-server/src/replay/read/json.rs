@@ -5,6 +5,7 @@ use std::fmt;
 use std::io::BufRead;
 
 use anyhow::{anyhow, bail};
+use bstr::io::BufReadExt;
 use foldhash::HashMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -104,17 +105,20 @@ pub fn is_document(first_line: &[u8]) -> bool {
 }
 
 pub fn read_lines(mut input: impl BufRead, collector: &mut Collector<'_>) -> anyhow::Result<()> {
-    let (mut objects, mut bytes, mut line) = (Objects::default(), Vec::new(), 0);
-    while input.read_until(b'\n', &mut bytes)? > 0 {
+    let mut objects = Objects::default();
+    let mut line = 0;
+    let mut outcome = Ok(());
+    input.for_byte_line(|bytes| {
         line += 1;
-        match str::from_utf8(&bytes).map(|text| text.trim_ascii().trim_start_matches('\u{feff}')) {
-            Ok("") => {}
-            Ok(object) => objects.add(line, object, collector)?,
-            Err(_) => collector.reject(line, NOT_UTF8)?,
-        }
-        bytes.clear();
-    }
-    Ok(())
+        let text = str::from_utf8(bytes).map(str::trim_ascii);
+        outcome = match text.map(|text| text.trim_start_matches('\u{feff}')) {
+            Ok("") => Ok(()),
+            Ok(object) => objects.add(line, object, collector),
+            Err(_) => collector.reject(line, NOT_UTF8),
+        };
+        Ok(outcome.is_ok())
+    })?;
+    outcome
 }
 
 pub fn read_document(bytes: &[u8], collector: &mut Collector<'_>) -> anyhow::Result<()> {
@@ -210,7 +214,7 @@ impl Objects {
         let mut row = Row::default();
         self.expected = 0;
         match self.fill(&mut row, object, 1, collector) {
-            Ok(()) => collector.add(line, row),
+            Ok(()) => collector.add(line, &mut row),
             Err(_) if !object.starts_with('{') => collector.reject(line, "it is not a JSON object"),
             Err(error) => collector.reject(
                 line,

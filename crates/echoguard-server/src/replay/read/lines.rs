@@ -93,7 +93,7 @@ fn add(post: Option<Post>, collector: &mut Collector<'_>) -> anyhow::Result<()> 
     for (column, (field, value)) in cells.into_iter().enumerate() {
         row.offer((field, 1), column, value.into());
     }
-    collector.add(post.line, row)
+    collector.add(post.line, &mut row)
 }
 
 /// In a chat client's log, `12:58` is hours and minutes.

@@ -13,11 +13,12 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    #[inline]
     pub fn is_list(field: Field) -> bool {
         matches!(field, Field::Attachment | Field::Sticker | Field::Role)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, (field, rank): Use, column: usize, mut value: Cow<'a, str>) {
         if Self::is_list(field) && !value.is_empty() {
             let list = if field == Field::Role {
@@ -47,6 +48,7 @@ impl<'a> Row<'a> {
     }
 
     /// Whether the field has a value that does not say no.
+    #[inline]
     pub fn says(&self, field: Field) -> Option<bool> {
         let value = self.get(field).filter(|value| !value.is_empty())?;
         Some(
@@ -64,6 +66,7 @@ impl<'a> Row<'a> {
     }
 
     /// Whether the field comes from the column that the native form has for it.
+    #[inline]
     pub fn is_native(&self, field: Field) -> bool {
         matches!(self.best[field as usize], Some((0, ..)))
     }

@@ -6,6 +6,11 @@ pub const ROUNDED: &str = "has lost digits in a spreadsheet; \
 /// Whether a spreadsheet has made a long number into one like `1.23457E+17`.
 #[inline]
 pub fn is_rounded(value: &str) -> bool {
+    // An exponent has up to three digits.
+    let end = value.as_bytes().last_chunk::<4>();
+    if !end.is_some_and(|end| end.contains(&b'+')) {
+        return false;
+    }
     let is_short_number = |text: &str| {
         (1..12).contains(&text.len()) && text.bytes().all(|byte| b"0123456789.,-".contains(&byte))
     };

@@ -102,11 +102,16 @@ pub fn read(
         .from_reader(input.chain(&line_end[..]));
     let (mut bytes, mut uses) = (ByteRecord::new(), Vec::<(usize, Use)>::new());
     while reader.read_byte_record(&mut bytes)? {
-        let breaks = memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64;
         let (earliest, end) = (
             bytes.position().map_or(1, Position::line),
             reader.position(),
         );
+        let is_one_line = dialect.line_end == b'\n' && end.line() == earliest + 1;
+        let breaks = if is_one_line {
+            0
+        } else {
+            memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64
+        };
         let line = if dialect.line_end == b'\n' {
             earliest.max(end.line() - 1 - breaks)
         } else {
@@ -157,7 +162,8 @@ pub fn read(
         {
             let (found, expected) = (record.len(), collector.names.len());
             let problem = format!(
-                "it has {found} columns, not {expected}; a text that holds the delimiter needs quotes"
+                "it has {found} columns, not {expected}; \
+                 a text that holds the delimiter needs quotes"
             );
             collector.reject(line, &problem)?;
         } else if breaks > 0 && swallows_rows(&record, dialect, &uses, collector) {
@@ -169,20 +175,13 @@ pub fn read(
         } else {
             let mut row = Row::default();
             for &(place, it) in &uses {
-                cell(place).inspect(|&value| {
-                    row.offer(
-                        it,
-                        place,
-                        if it.0 == Field::Text {
-                            value
-                        } else {
-                            value.trim_ascii()
-                        }
-                        .into(),
-                    )
-                });
+                let is_text = it.0 == Field::Text;
+                if let Some(value) = cell(place) {
+                    let value = if is_text { value } else { value.trim_ascii() };
+                    row.offer(it, place, value.into());
+                }
             }
-            collector.add(line, row)?;
+            collector.add(line, &mut row)?;
         }
         bytes = record.into_byte_record();
     }

@@ -15,7 +15,9 @@ impl Sentinels {
             replica.says("INFO replication", "master_link_status:up")
         });
         let config = format!(
-            "sentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 1500\nsentinel failover-timeout main 4000",
+            "sentinel monitor main 127.0.0.1 {} 2\n\
+             sentinel down-after-milliseconds main 1500\n\
+             sentinel failover-timeout main 4000",
             primary.port
         );
         let sentinels: Vec<_> = (0..3).map(|_| Redis::launch(&config, true)).collect();

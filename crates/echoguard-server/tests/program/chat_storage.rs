@@ -104,7 +104,8 @@ fn after_thirty_idle_days_a_nickname_is_free_and_a_room_makes_way() {
         alter(
             &dir,
             &format!(
-                "UPDATE seats SET seen = seen - {days} * 86400000; UPDATE rooms SET posted = posted - {days} * 86400000"
+                "UPDATE seats SET seen = seen - {days} * 86400000; \
+                 UPDATE rooms SET posted = posted - {days} * 86400000"
             ),
         )
     };

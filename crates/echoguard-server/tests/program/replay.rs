@@ -106,7 +106,8 @@ fn rows_come_in_any_order_and_keep_their_lines() {
     );
     assert_eq!(
         waits(
-            "[\n{\"ts\": 1, \"nick\": 7,\n \"message\": \"x\"},\n{\"ts\": 2, \"nick\": \"7\", \"message\": \"x\"}]",
+            "[\n{\"ts\": 1, \"nick\": 7,\n \"message\": \"x\"},\n\
+             {\"ts\": 2, \"nick\": \"7\", \"message\": \"x\"}]",
             &[]
         ),
         [(2, 0), (4, 119)]
@@ -249,7 +250,11 @@ fn flags_name_other_columns_and_encodings() {
 
 #[test]
 fn bad_rows_are_reported_with_their_lines() {
-    let lines = "{\"ts\":1,\"nick\"\n{\"ts\":1,\"nick\":\"a\",\"message\":\"x\"}\n{\"ts\":2,\"message\":\"x\"}\n7\n{\"ts\":\"soon\",\"nick\":\"a\",\"message\":\"x\"}";
+    let lines = r#"{"ts":1,"nick"
+{"ts":1,"nick":"a","message":"x"}
+{"ts":2,"message":"x"}
+7
+{"ts":"soon","nick":"a","message":"x"}"#;
     let table = "time,nick,message\n1,a,x\n2,a,hello, all\n3,a\n4,a,\"open\n5,a,swallowed\n";
     for (log, complaints) in [
         (

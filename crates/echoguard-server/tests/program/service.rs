@@ -205,7 +205,8 @@ fn sigterm_lets_a_request_finish_and_closes_viewers() {
     let mut viewer = Client::of(&node.chat).watch("").unwrap();
     let body = r#"{"nick":"ann","message":"x"}"#;
     let head = format!(
-        "POST /v1/check HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
+        "POST /v1/check HTTP/1.1\r\nhost: localhost\r\n\
+         expect: 100-continue\r\ncontent-length: {}\r\n\r\n",
         body.len()
     );
     let mut request = connect(&node.api, &head);

@@ -231,7 +231,10 @@ macro_rules! on_every_store {
         #[ignore = "needs redis-server"]
         fn all_on_a_cluster() {
             let cluster = echoguard_testkit::Cluster::start();
-            $($test(&|flags| crate::support::serve_on(&cluster.url(), &[&["--key-prefix", stringify!($test)], flags].concat()));)*
+            $($test(&|flags| {
+                let flags = [&["--key-prefix", stringify!($test)], flags].concat();
+                crate::support::serve_on(&cluster.url(), &flags)
+            });)*
         }
     };
 }

@@ -123,6 +123,25 @@ fn each_window_keeps_its_id_as_the_tables_grow_and_shrink() {
 }
 
 #[test]
+fn long_texts_that_differ_anywhere_are_no_repeats() {
+    let guard = on_clock().0.build().unwrap();
+    let passes = |text: &str| {
+        guard
+            .check(&Message::new("ann", text))
+            .unwrap()
+            .is_allowed()
+    };
+    for length in 80..200 {
+        assert!(passes(&"x".repeat(length)));
+        for at in 0..length {
+            let (before, after) = ("x".repeat(at), "x".repeat(length - at - 1));
+            assert!(passes(&format!("{before}y{after}")));
+            assert!(!passes(&format!("{before}y\u{ad}{after} ")));
+        }
+    }
+}
+
+#[test]
 fn memory_comes_back_with_no_call() {
     for toml in [
         "",

@@ -6,6 +6,7 @@ mod floods;
 mod forms;
 mod generate;
 mod policy;
+mod readme;
 mod rules;
 mod support;
 mod text;

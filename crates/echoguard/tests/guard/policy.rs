@@ -42,7 +42,8 @@ fn errors_give_the_line_the_key_and_the_accepted_form() {
 #[test]
 fn rooms_inherit_from_the_tables_and_tables_from_the_preset() {
     let policy = policy(
-        "preset = 'community'\n[repeat]\nwindow = '5m'\n[rooms.dice]\nrepeat.copies = 10\nslow.enabled = false",
+        "preset = 'community'\n[repeat]\nwindow = '5m'\n\
+         [rooms.dice]\nrepeat.copies = 10\nslow.enabled = false",
     );
     let dice = policy.in_room("dice");
     assert_eq!(
@@ -57,7 +58,8 @@ fn rooms_inherit_from_the_tables_and_tables_from_the_preset() {
 #[test]
 fn a_printed_policy_reads_back_the_same() {
     let custom = policy(
-        "preset = 'live'\nexempt.roles = ['mod']\n[rooms.'a b']\nraid.enabled = false\nrepeat.window = '1h30m1ms'",
+        "preset = 'live'\nexempt.roles = ['mod']\n\
+         [rooms.'a b']\nraid.enabled = false\nrepeat.window = '1h30m1ms'",
     );
     for policy in [Preset::Default.into(), Preset::Community.into(), custom] {
         assert_eq!(Policy::from_toml(&policy.to_toml()).unwrap(), policy);

@@ -231,10 +231,17 @@ fn a_link_or_a_mention_is_one_word() {
     ));
 }
 
-const AWKWARD: &str = "[ae1 \t\r\n\u{a0}\u{ad}\u{301}\u{316}\u{34f}\u{200c}\u{200d}\u{2800}\u{fe0f}👩🚀🏴\u{e0067}\u{e007f}بक्ᄀ\u{1161}ＧЖ²]{0,12}";
+const AWKWARD: &str = "[ae1 \t\r\n\u{a0}\u{ad}\u{301}\u{316}\u{34f}\u{200c}\u{200d}\u{2800}\
+    \u{fe0f}👩🚀🏴\u{e0067}\u{e007f}بक्ᄀ\u{1161}ＧЖ²]{0,12}";
+const PADDING: &str = "[ \u{34f}\u{e0000}\u{ad}\u{2800}\u{3164}]{1,3}";
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn the_visible_form_is_its_own(text in AWKWARD) {
@@ -243,9 +250,18 @@ proptest! {
     }
 
     #[test]
-    fn padding_changes_nothing(text in AWKWARD, pad in "[ \u{34f}\u{e0000}\u{ad}\u{2800}\u{3164}]{1,3}") {
+    fn a_long_text_is_read_as_a_short_one(text in AWKWARD, lengths in (0..130usize, 0..70usize)) {
+        let (before, after) = ("x".repeat(lengths.0), "x".repeat(lengths.1));
+        let short = visible(&format!("-{text}-")).into_owned();
+        let long = format!("{before}-{text}-{after}");
+        prop_assert_eq!(visible(&long), format!("{before}{short}{after}"));
+    }
+
+    #[test]
+    fn padding_changes_nothing(text in AWKWARD, pad in PADDING) {
+        let padded = format!("{pad}{text}{pad}");
         for level in [Match::Visible, Match::Folded] {
-            prop_assert_eq!(compared(&format!("{pad}{text}{pad}"), level).into_owned(), compared(&text, level));
+            prop_assert_eq!(compared(&padded, level), compared(&text, level));
         }
     }
 }

@@ -87,7 +87,8 @@ fn values_of_format_1_are_read() {
     let redis = Redis::start();
     for line in include_str!("values-v1.txt").lines() {
         let (key, hex) = line.split_once(' ').unwrap();
-        let unhex = "return(redis.call('SET',KEYS[1],(ARGV[1]:gsub('..',function(h)return(string.char(tonumber(h,16)))end))))";
+        let unhex = "return(redis.call('SET',KEYS[1],(ARGV[1]:gsub('..',\
+            function(h)return(string.char(tonumber(h,16)))end))))";
         redis.run(&format!("EVAL {unhex} 1 {key} {hex}"));
     }
     let clock = echoguard::ManualClock::default();

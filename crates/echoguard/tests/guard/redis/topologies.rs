@@ -49,7 +49,9 @@ fn a_unix_socket() {
 #[ignore = "needs redis-server"]
 fn passwords_and_acl_users() {
     let redis = Redis::with(
-        "requirepass p@ss/word\nuser guard on >hunter2 ~echoguard:* +@all -@dangerous\nuser weak on >hunter2 ~* +@all -set",
+        "requirepass p@ss/word\n\
+         user guard on >hunter2 ~echoguard:* +@all -@dangerous\n\
+         user weak on >hunter2 ~* +@all -set",
     );
     let url = |login| format!("redis://{login}127.0.0.1:{}", redis.port);
     let nodes = [":p%40ss%2Fword@", "guard:hunter2@"].map(|login| connect(patient(&url(login))));

@@ -259,6 +259,16 @@ pub(crate) struct PlainClaim<'a> {
     pub window_ms: u64,
 }
 
+/// What a plain claim found.
+#[derive(Default)]
+pub(crate) struct PlainOutcome {
+    /// What is left of the key's window, or 0 if it was free.
+    pub wait_ms: u64,
+    /// The id of the message that started that window.
+    pub earlier_id: Option<String>,
+    pub degraded: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Action {
     /// Decide; record on a pass, and strike on a refusal.

@@ -7,8 +7,8 @@ use serde::de::Error as _;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Rule;
-use crate::plan::{MAX_EARLIER, Outcome, Plan};
+use crate::plan::{MAX_EARLIER, Outcome, PlainOutcome, Plan};
+use crate::{Message, Rule};
 
 /// The guard's answer. With serde it has the form of the HTTP API's JSON.
 ///
@@ -101,18 +101,32 @@ impl Verdict {
         self.refusal.map(|refusal| refusal.retry_after())
     }
 
-    /// The verdict under the plain rule. A wait of 0 allows the message.
     #[inline(always)]
-    pub(crate) fn of_plain_rule(wait_ms: u64, degraded: bool) -> Self {
+    pub(crate) fn of_plain_rule(message: &Message<'_>, outcome: PlainOutcome) -> Self {
         let refusal = Refusal {
             rule: Rule::Repeat,
-            retry_after_ms: wait_ms,
+            retry_after_ms: outcome.wait_ms,
         };
-        Self {
-            refusal: (wait_ms > 0).then_some(refusal),
-            degraded,
+        let mut verdict = Self {
+            refusal: (outcome.wait_ms > 0).then_some(refusal),
+            degraded: outcome.degraded,
             ..Self::allowed()
+        };
+        match outcome.earlier_id {
+            None => {}
+            Some(id) if id == message.id => {
+                verdict.refusal = None;
+                verdict.replayed = true;
+            }
+            Some(id) => {
+                verdict.earlier = vec![Earlier {
+                    id,
+                    room: message.room.as_ref().into(),
+                    nick: message.nick.as_ref().into(),
+                }];
+            }
         }
+        verdict
     }
 
     pub(crate) fn of(plan: &Plan<'_>, outcome: &Outcome) -> Self {

@@ -109,7 +109,7 @@ impl Guard {
         if let Some(prepared) = self.prepare(message)
             && let Some(outcome) = self.store.check_plain(prepared, self.store.now())
         {
-            return Ok(outcome.into());
+            return Ok(Verdict::of_plain_rule(message, outcome));
         }
         Ok(self.decide(message, Action::Check))
     }
@@ -129,7 +129,10 @@ impl Guard {
             let now = self.store.now();
             verdicts.extend(ahead.iter().zip(group).map(|(prepared, message)| {
                 let outcome = prepared.and_then(|it| self.store.check_plain(it, now));
-                outcome.map_or_else(|| self.decide(message, Action::Check), Verdict::from)
+                match outcome {
+                    Some(outcome) => Verdict::of_plain_rule(message, outcome),
+                    None => self.decide(message, Action::Check),
+                }
             }));
         }
         Ok(verdicts)

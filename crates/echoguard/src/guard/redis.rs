@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::outage::{OnOutage, Stores};
 use crate::clock::millis;
-use crate::plan::{Action, Outcome, PlainClaim};
+use crate::plan::{Action, Outcome, PlainClaim, PlainOutcome};
 use crate::redis::{Address, Health, Link, State};
 use crate::rules::book::Rulebook;
 use crate::rules::mute;
@@ -338,7 +338,11 @@ impl RedisGuard {
                 if let Ok(outcome) = &reply {
                     let wait_ms = outcome.full.first().map_or(0, |full| full.wait_ms);
                     if wait_ms > 0 || self.stores.note_plain(&claim) {
-                        return Ok(Verdict::of_plain_rule(wait_ms, false));
+                        let outcome = PlainOutcome {
+                            wait_ms,
+                            ..PlainOutcome::default()
+                        };
+                        return Ok(Verdict::of_plain_rule(message, outcome));
                     }
                 }
                 (Box::new(self.read(message)), token, reply)

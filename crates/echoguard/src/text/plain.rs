@@ -118,8 +118,7 @@ const TOPS: u64 = ONES << 7;
 
 /// What the words of a text have shown so far. A non-zero field means that there are such bytes.
 pub(crate) struct Scan {
-    /// ASCII controls other than the line feed, a line feed after a space, or a second space
-    /// that is no indentation.
+    /// ASCII controls other than the line feed, or a space or line feed after a space.
     untidy: u64,
     /// The start of a character that is neither ASCII nor in U+4000 to U+9FFF. Those are Chinese
     /// characters, which no level changes.
@@ -128,18 +127,15 @@ pub(crate) struct Scan {
     unusual: u64,
     /// Those of the latest word.
     spaces: u64,
-    /// Its spaces and line feeds.
-    blanks: u64,
 }
 
 impl Scan {
-    /// As if a word and a space came first, so that a leading blank is untidy.
+    /// As if a space came first, so that a leading blank is untidy.
     pub const START: Self = Self {
         untidy: 0,
         other: 0,
         unusual: 0,
-        spaces: 1 << 63,
-        blanks: 1 << 63,
+        spaces: TOPS,
     };
 
     #[inline(always)]
@@ -154,20 +150,19 @@ impl Scan {
     pub fn add(&mut self, word: u64) {
         let (ascii, low) = (!word & TOPS, word & !TOPS);
         let from = |least: u64| low + ONES * (0x80 - least);
-        let spaces = from(0x20) & !from(0x21) & ascii;
-        let line_feeds = from(0x0a) & !from(0x0b) & ascii;
         let controls = (!from(0x20) | from(0x7f)) & ascii;
+        let spaces = from(0x20) & !from(0x21) & ascii;
         let after_space = spaces << 8 | self.spaces >> 56;
-        let blanks = spaces | line_feeds;
-        let is_indented = blanks << 16 | self.blanks >> 48;
-        let second_blanks = (line_feeds | (spaces & !is_indented)) & after_space;
-        self.untidy |= (controls ^ line_feeds) | second_blanks;
+        self.untidy |= (spaces | controls) & after_space;
+        if controls != 0 {
+            let line_feeds = from(0x0a) & !from(0x0b);
+            self.untidy |= controls & !line_feeds;
+        }
         let starts_from = |first: u64, last: u64| from(first - 0x80) & !from(last + 1 - 0x80);
         let other = word & word << 1 & !starts_from(0xe4, 0xe9) & TOPS;
         self.other |= other;
         self.unusual |= other & !starts_from(0xc3, 0xcb) & !starts_from(0xd0, 0xd1);
         self.spaces = spaces;
-        self.blanks = blanks;
     }
 
     pub(super) fn is_ascii_or_chinese(&self) -> bool {
@@ -207,7 +202,7 @@ mod tests {
             for at in 1..length {
                 let with = |piece| format!("{}{piece}{}", "a".repeat(at), "~".repeat(length - at));
                 assert!(is_plain(&with(" ")) && is_plain(&with(" 青 é😀")));
-                assert!(is_plain(&with("\n\n")) && is_plain(&with("\n     ")));
+                assert!(is_plain(&with("\n\n")));
                 for piece in [
                     "  ", "   ", " \n", "\n  \n", "\r", "\x1f", "\x7f", "\0", "\t", "\u{a0}",
                     "\u{ad}",

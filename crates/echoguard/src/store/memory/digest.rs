@@ -53,6 +53,7 @@ impl Digest {
 
 pub(super) struct Secret {
     key: Key,
+    siphash: SipHasher13,
     long_texts: Option<PolymurHash>,
 }
 
@@ -77,7 +78,11 @@ impl Secret {
 
     pub fn new(key: Key) -> Self {
         let long_texts = key.polymur.map(u128::from_le_bytes).map(PolymurHash::new);
-        Self { key, long_texts }
+        Self {
+            key,
+            siphash: SipHasher13::new_with_key(&key.siphash),
+            long_texts,
+        }
     }
 
     pub fn key(&self) -> Key {
@@ -145,7 +150,7 @@ impl Secret {
             place: Place { space, room },
             nick,
         } = owner;
-        let mut hasher = SipHasher13::new_with_key(&self.key.siphash);
+        let mut hasher = self.siphash;
         words::for_each(
             topic,
             #[inline(always)]

@@ -4,8 +4,7 @@ use super::MemoryStore;
 use super::digest::{Digest, LONG_TEXT};
 use super::ids::Id;
 use super::table::Window;
-use crate::Verdict;
-use crate::plan::{Family, Owner, PlainClaim};
+use crate::plan::{Family, Owner, PlainClaim, PlainOutcome};
 use crate::text::{Scan, unpadded, visible};
 
 /// A plain claim, hashed ahead of its turn.
@@ -14,20 +13,6 @@ pub(crate) struct Prepared<'a> {
     subject: Digest,
     id: &'a str,
     window_ms: u64,
-}
-
-/// What a plain claim found.
-#[derive(Clone, Copy)]
-pub(crate) struct PlainOutcome {
-    wait_ms: u64,
-    degraded: bool,
-}
-
-impl From<PlainOutcome> for Verdict {
-    #[inline(always)]
-    fn from(outcome: PlainOutcome) -> Self {
-        Self::of_plain_rule(outcome.wait_ms, outcome.degraded)
-    }
 }
 
 impl MemoryStore {
@@ -60,6 +45,11 @@ impl MemoryStore {
                 return subject;
             }
         }
+        self.digest_any_visible(owner, text)
+    }
+
+    #[inline(never)]
+    fn digest_any_visible(&self, owner: Owner<'_>, text: &str) -> Digest {
         self.digest(owner, &visible(text))
     }
 
@@ -70,7 +60,7 @@ impl MemoryStore {
         subject
     }
 
-    /// Checks the claim, unless its key needs a log or it meets a message with an id.
+    /// Checks the claim, unless its key needs a log.
     #[inline(always)]
     pub fn check_plain(&self, claim: Prepared<'_>, now: u64) -> Option<PlainOutcome> {
         let Prepared {
@@ -90,12 +80,19 @@ impl MemoryStore {
         let is_rebuilt = !shard.table.fits(end);
         let wait_ms = shard.claim_window(subject.key, now, window);
         let degraded = shard.is_degraded(now);
-        let meets_id = wait_ms > 0 && shard.table.has_id(subject.key, now);
+        let earlier_id = match wait_ms {
+            0 => None,
+            _ => shard.table.copy_of_id(subject.key, now),
+        };
         if (is_rebuilt || id.is_some()) && self.cap.count(subject.shard, &shard) {
             drop(shard);
             self.keep_under_cap();
         }
-        (!meets_id).then_some(PlainOutcome { wait_ms, degraded })
+        Some(PlainOutcome {
+            wait_ms,
+            degraded,
+            earlier_id,
+        })
     }
 
     /// Starts the claim's window whatever its key holds. Returns whether it could.

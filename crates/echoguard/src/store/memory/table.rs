@@ -124,9 +124,11 @@ impl Table {
         self.ids.as_ref()?.get(bucket.newest_id, key & KEY_BITS)
     }
 
+    /// The id of the key's open window, if it has one.
     #[inline]
-    pub fn has_id(&self, key: u64, now: u64) -> bool {
-        self.ids.is_some() && self.window(key, now).is_some_and(|it| it.id.is_some())
+    pub fn copy_of_id(&self, key: u64, now: u64) -> Option<String> {
+        self.ids.as_ref()?;
+        Some(self.window(key, now)?.id?.as_str().into())
     }
 
     /// Whether such a window can be kept here at all.

@@ -15,7 +15,7 @@ pub struct Tallies {
     pub by_rule: BTreeMap<Rule, u64>,
     /// What shadow rules would have refused.
     pub shadow: BTreeMap<Rule, u64>,
-    /// These two are of what would have been refused, for as long as nothing is.
+    /// These two count refusals. In a log with none, they count what shadow rules would refuse.
     pub senders: Tally,
     pub texts: Tally,
 }

@@ -39,8 +39,8 @@ impl GuardBuilder {
         self
     }
 
-    /// Caps the memory, by default at 512 MiB. At the cap, the windows nearest their end go first
-    /// and verdicts say `degraded`.
+    /// Caps the memory, by default at 512 MiB. At the cap, it forgets regulars and texts that one
+    /// newcomer said. Then the windows nearest their end go, and verdicts say `degraded`.
     pub fn max_memory(mut self, bytes: usize) -> Self {
         self.settings.max_bytes = bytes;
         self

@@ -57,19 +57,18 @@ fn ends(letters: &str) -> Option<(&str, &str)> {
     if letters.len() <= END_LETTERS {
         return None;
     }
-    let opening = bytes_before_last_of(END_LETTERS + 1, letters.bytes())?;
-    let closing = bytes_before_last_of(END_LETTERS + 1, letters.bytes().rev())? + 1;
-    Some((&letters[..opening], &letters[letters.len() - closing..]))
+    let opening_end = place_of_cut(letters.bytes())?;
+    let closing_start = letters.len() - 1 - place_of_cut(letters.bytes().rev())?;
+    Some((&letters[..opening_end], &letters[closing_start..]))
 }
 
-/// How many bytes come before the one that starts the last of so many characters.
-fn bytes_before_last_of(
-    mut characters: usize,
-    mut bytes: impl Iterator<Item = u8>,
-) -> Option<usize> {
+/// The place, among these bytes, of the first byte of the character after `END_LETTERS` others.
+fn place_of_cut(mut bytes: impl Iterator<Item = u8>) -> Option<usize> {
+    let mut characters = 0;
     bytes.position(|byte| {
-        characters -= usize::from(!matches!(byte, 0x80..=0xbf));
-        characters == 0
+        let starts_character = !matches!(byte, 0x80..=0xbf);
+        characters += usize::from(starts_character);
+        characters > END_LETTERS
     })
 }
 

@@ -79,7 +79,7 @@ pub(super) fn is_drawn_and_composed(text: &str) -> bool {
     !blocks::any(bytes, is_control) && has_settled_characters(text)
 }
 
-/// Of those beyond ASCII.
+/// Whether its characters beyond ASCII are all drawn, and composed as NFC would have them.
 fn has_settled_characters(text: &str) -> bool {
     let classes: &[u8] = &CLASSES;
     let mut found = 0;

@@ -273,6 +273,22 @@ fn a_long_log_evicts_nothing_while_the_store_has_room() {
 }
 
 #[test]
+fn after_a_sweep_ids_take_no_more_than_their_own_bytes() {
+    let (builder, clock) = on_clock();
+    let guard = builder.build().unwrap();
+    let id = "7".repeat(256);
+    let check = |text: &str| guard.check(&Message::new("ann", text).id(&id)).unwrap();
+    assert_eq!(send(&guard, 0..200_000), 200_000);
+    clock.advance(seconds(60));
+    for number in 0..600 {
+        assert!(!check(&format!("with an id {number}")).replayed);
+    }
+    clock.advance(seconds(60));
+    wait_until("the memory is back", || guard.stats().bytes < 500_000);
+    assert!(check("with an id 0").replayed);
+}
+
+#[test]
 fn at_the_cap_regulars_are_forgotten_before_any_window() {
     let (builder, clock) = on_clock();
     let guard = builder

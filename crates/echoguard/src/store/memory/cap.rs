@@ -10,7 +10,9 @@ use super::digest::SHARDS;
 use super::records::Record;
 use super::shard::Shard;
 
-/// Once at the cap, the whole store is searched for something cheap to drop at most this often.
+/// Keyed digests load the shards evenly, so what this many lack is rare in all.
+const SAMPLE: usize = 8;
+/// Before open windows go, the whole store is searched for what has ended, at most this often.
 const SEARCH_EVERY_MS: u64 = 2000;
 
 pub(super) struct Cap {
@@ -23,7 +25,7 @@ pub(super) struct Cap {
 
 #[derive(Default)]
 struct Turn {
-    /// The shard that gave up memory last. They take turns, since keyed digests load them evenly.
+    /// The shard that gave up memory last. They take turns.
     shard: usize,
     next_search: u64,
 }
@@ -51,8 +53,8 @@ impl Cap {
         bytes > before
     }
 
-    fn is_over(&self, bytes: usize) -> bool {
-        self.used_bytes.load(Relaxed) > bytes
+    fn is_exceeded(&self) -> bool {
+        self.used_bytes.load(Relaxed) > self.max_bytes
     }
 }
 
@@ -60,25 +62,26 @@ impl MemoryStore {
     /// Drops what has ended, then a surplus of lone texts, then who is a regular, and only then
     /// other lone texts and open windows. The caller must hold no shard's lock.
     pub(super) fn keep_under_cap(&self) {
-        let max_bytes = self.cap.max_bytes;
-        if !self.cap.is_over(max_bytes) {
+        if !self.cap.is_exceeded() {
             return;
         }
         let mut turn = self.cap.turn.lock();
-        if self.now() >= turn.next_search && self.cap.is_over(max_bytes) {
+        self.make_room(&mut turn, sweep, SAMPLE);
+        self.make_room(&mut turn, forget_surplus_texts, SAMPLE);
+        self.make_room(&mut turn, forget_visits, SHARDS);
+        // The sample may have missed a few large logs that have ended.
+        if self.cap.is_exceeded() && self.now() >= turn.next_search {
             self.sweep(1);
-            // Well below the cap, so that the next search is far off.
-            self.drop_down_to(max_bytes / 16 * 15, &mut turn, forget_surplus_texts);
             turn.next_search = self.now() + SEARCH_EVERY_MS;
         }
-        self.drop_down_to(max_bytes, &mut turn, forget_visits);
-        self.drop_down_to(max_bytes, &mut turn, evict_windows);
+        self.make_room(&mut turn, evict_windows, SHARDS);
     }
 
-    /// `drop_some` returns whether a shard had anything to drop.
-    fn drop_down_to(&self, bytes: usize, turn: &mut Turn, drop_some: fn(&mut Shard, u64) -> bool) {
+    /// Goes from shard to shard until the store fits, or until `drop_some` has said of `patience`
+    /// shards in a row that they have nothing to drop.
+    fn make_room(&self, turn: &mut Turn, drop_some: fn(&mut Shard, u64) -> bool, patience: usize) {
         let mut fruitless = 0;
-        while fruitless < SHARDS && self.cap.is_over(bytes) {
+        while fruitless < patience && self.cap.is_exceeded() {
             turn.shard = (turn.shard + 1) % SHARDS;
             let mut shard = self.lock(turn.shard);
             let now = shard.advance(self.now());
@@ -89,6 +92,13 @@ impl MemoryStore {
             self.cap.count(turn.shard, &shard);
         }
     }
+}
+
+/// Drops what has ended. Returns whether that was a sixteenth of the shard or more.
+fn sweep(shard: &mut Shard, now: u64) -> bool {
+    let before = shard.bytes();
+    shard.sweep(now, 1);
+    shard.bytes() < before - before / 16
 }
 
 /// When each text was sent that only one sender in a crowd has said, as most never are again.

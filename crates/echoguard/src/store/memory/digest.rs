@@ -115,7 +115,8 @@ impl Secret {
         )
     }
 
-    /// For a text that is not the subject. Every family's key for it comes from this one.
+    /// For a text that is not the subject. Every family's key for it comes from this one. That of
+    /// family 3 is the plain digest, as in format 1, since `in_family` twice changes nothing.
     pub fn topic(&self, owner: &Owner<'_>, text: &str) -> Digest {
         self.text(TOPIC, owner, text).in_family(TOPIC)
     }

@@ -67,6 +67,10 @@ impl Ids {
         Self(Vec::with_capacity(bytes))
     }
 
+    pub fn shrink_to(&mut self, bytes: usize) {
+        self.0.shrink_to(bytes);
+    }
+
     /// Starts fetching the memory that the next id goes to.
     #[inline]
     pub fn prefetch(&self) {
@@ -84,8 +88,7 @@ impl Ids {
         self.0.extend_from_slice(&chain.0);
         self.0.extend_from_slice(&id.window_ms.to_le_bytes());
         self.0.extend_from_slice(id.bytes);
-        self.0.extend_from_slice(&[0; STEP]);
-        self.0.truncate(start + item_bytes(id));
+        self.0.resize(start + item_bytes(id), 0);
         *chain = Link::to(start);
     }
 

@@ -64,8 +64,9 @@ impl Keys {
 struct Digests<'a> {
     secret: &'a Secret,
     plan: &'a Plan<'a>,
-    /// One for each reach.
-    owners: [Option<Digest>; 3],
+    sender_in_room: Option<Digest>,
+    sender_in_space: Option<Digest>,
+    space: Option<Digest>,
     last_topic: Option<(Reach, &'a str, Digest)>,
 }
 
@@ -74,20 +75,24 @@ impl<'a> Digests<'a> {
         Self {
             secret,
             plan,
-            owners: [None; 3],
+            sender_in_room: None,
+            sender_in_space: None,
+            space: None,
             last_topic: None,
         }
     }
 
     #[inline]
-    fn owner(&mut self, mut reach: Reach) -> Digest {
+    fn owner(&mut self, reach: Reach) -> Digest {
         let owner = self.plan.owner;
-        // A room without a space is its own.
-        if reach == Reach::SenderInSpace && owner.place.space.is_empty() {
-            reach = Reach::SenderInRoom;
-        }
-        let work_out = || self.secret.owner(&owner.within(reach));
-        *self.owners[reach as usize].get_or_insert_with(work_out)
+        let known = match reach {
+            Reach::SenderInRoom => &mut self.sender_in_room,
+            // A room without a space is its own.
+            Reach::SenderInSpace if owner.place.space.is_empty() => &mut self.sender_in_room,
+            Reach::SenderInSpace => &mut self.sender_in_space,
+            Reach::Space => &mut self.space,
+        };
+        *known.get_or_insert_with(|| self.secret.owner(&owner.within(reach)))
     }
 
     fn topic(&mut self, reach: Reach, text: &'a str) -> Digest {

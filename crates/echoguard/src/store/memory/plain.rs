@@ -1,4 +1,4 @@
-//! The short path for the plain rule: one hash, one lock, one probe and no allocation.
+//! The short path for the plain rule: one hash, one lock, one probe and no plan.
 
 use super::MemoryStore;
 use super::digest::{Digest, LONG_TEXT};
@@ -95,7 +95,7 @@ impl MemoryStore {
         })
     }
 
-    /// Starts the claim's window whatever its key holds. Returns whether it could.
+    /// Starts the claim's window. Returns whether it could, which takes a free key.
     #[cfg(feature = "redis")]
     pub fn record_plain(&self, claim: Prepared<'_>) -> bool {
         let is_free = |outcome: PlainOutcome| outcome.wait_ms == 0;

@@ -257,24 +257,24 @@ impl Table {
                 }
             }
         }
-        new.take_ids(self, open);
+        if let Some(ids) = &self.ids {
+            // A table that is being written to gets room for as many more ids as keys.
+            let coming = if extra > 0 { new.room as usize } else { 0 };
+            new.take_ids(ids, 100 + (110 * coming / open.max(1)).min(100));
+        }
         *self = new;
     }
 
-    /// Copies the ids of the keys that this table has, of which there are `open`.
-    fn take_ids(&mut self, old: &Self, open: usize) {
-        let Some(old_ids) = old.ids.as_ref().filter(|_| open > 0) else {
-            return;
-        };
-        // Room for all that may come before the next rebuild, if they are like those so far.
-        let keys: usize = old.buckets.iter().map(|it| usize::from(it.len)).sum();
-        let expected = old_ids.used_bytes() * (open + self.room as usize) / keys;
-        let mut ids = Ids::with_capacity(expected + expected / 16);
+    /// Copies the ids of the keys that this table has, into memory of so many percent of them.
+    fn take_ids(&mut self, old_ids: &Ids, percent: usize) {
+        let with_room = |ids: &Ids| ids.used_bytes() * percent / 100;
+        let mut ids = Ids::with_capacity(with_room(old_ids));
         for (key, id) in old_ids.all() {
             if let Some((index, _)) = self.find(key) {
                 ids.add(&mut self.buckets[index].newest_id, key, id);
             }
         }
+        ids.shrink_to(with_room(&ids));
         self.ids = (ids.used_bytes() > 0).then(|| Box::new(ids));
     }
 

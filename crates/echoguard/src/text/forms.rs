@@ -29,10 +29,9 @@ impl<'a> Forms<'a> {
     pub fn new(sent: &'a str) -> Self {
         let shown = visible(sent);
         // A colour code starts with a byte that the visible form drops.
-        let stripped = if shown.len() == sent.len() {
-            None
-        } else {
-            colours::strip(sent)
+        let stripped = match shown {
+            Cow::Borrowed(_) => None,
+            Cow::Owned(_) => colours::strip(sent),
         };
         Self {
             sent,
@@ -74,7 +73,7 @@ impl<'a> Forms<'a> {
 
     /// How many more spaces it was sent with than it shows.
     pub fn extra_spaces(&self) -> usize {
-        if self.sent.len() == self.visible.len() {
+        if self.sent == self.visible {
             return 0;
         }
         let spaces = |text: &str| text.bytes().filter(|&byte| byte == b' ').count();

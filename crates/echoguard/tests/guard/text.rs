@@ -231,6 +231,13 @@ fn a_link_or_a_mention_is_one_word() {
     ));
 }
 
+#[test]
+fn a_colour_code_is_dropped_when_composing_makes_up_for_its_byte() {
+    // NFC turns this character of three bytes into one of four.
+    let folded = compared("\u{3}8hi \u{fa6c}", Match::Folded);
+    assert_eq!(folded, "hi\u{242ee}");
+}
+
 const AWKWARD: &str = "[ae1 \t\r\n\u{a0}\u{ad}\u{301}\u{316}\u{34f}\u{200c}\u{200d}\u{2800}\
     \u{fe0f}👩🚀🏴\u{e0067}\u{e007f}بक्ᄀ\u{1161}ＧЖ²]{0,12}";
 const PADDING: &str = "[ \u{34f}\u{e0000}\u{ad}\u{2800}\u{3164}]{1,3}";

@@ -40,7 +40,8 @@ fn at_ten_times_the_length(corpus: &Corpus, table: &mut Table) {
     let joined = |bytes: usize| -> Vec<Line> {
         let mut texts = (0..).map(|number| corpus.text(number));
         let join = |line: &Line| {
-            let mut message = String::new();
+            // One such character sends a whole text the slowest way, so all get one.
+            let mut message = String::from("x\u{ad}\u{301} ");
             while message.len() < bytes {
                 message.extend([texts.next().unwrap(), " "]);
             }

@@ -105,6 +105,7 @@ impl Rulebook {
 
     /// Reads a message that is within its limits. `is_regular` asks a store about the sender; a
     /// yes spares the work of the rules for newcomers, and a no leaves the question to the plan.
+    #[inline(always)]
     pub fn read<'a>(
         &'a self,
         message: &'a Message<'a>,

@@ -24,25 +24,27 @@ pub(crate) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
+    #[inline(always)]
     pub(super) fn new(message: &'a Message<'a>, place_rules: &'a PlaceRules) -> Self {
         let given = message.attachments.iter().filter(|name| !name.is_empty());
         let mut attachments: Vec<_> = given.map(|name| &**name).collect();
         attachments.sort_unstable();
-        let text = Forms::new(&message.text);
         let exemptions = place_rules
             .exemptions
             .as_ref()
             .filter(|_| !message.text.is_empty());
-        Self {
-            is_exempt_text: exemptions.is_some_and(|exempt| exempt.covers_text(&text)),
+        let mut reading = Self {
+            is_exempt_text: false,
             message,
             place_rules,
-            text,
+            text: Forms::new(&message.text),
             newcomer: message.newcomer,
             attachments,
             with_attachments: OnceCell::new(),
             sketch_alone: OnceCell::new(),
-        }
+        };
+        reading.is_exempt_text = exemptions.is_some_and(|it| it.covers_text(&reading.text));
+        reading
     }
 
     /// Whether the rules that compare messages apply to it.

@@ -26,6 +26,8 @@ pub(crate) struct Forms<'a> {
 }
 
 impl<'a> Forms<'a> {
+    /// Inlined, like what wraps it, since the value is too large to move cheaply.
+    #[inline(always)]
     pub fn new(sent: &'a str) -> Self {
         let shown = visible(sent);
         // A colour code starts with a byte that the visible form drops.

@@ -116,19 +116,20 @@ pub(super) struct Locked<'s> {
 impl<'s> Locked<'s> {
     /// Returns one time for them all.
     pub fn lock(&mut self, store: &'s MemoryStore, keys: &Keys) -> u64 {
-        let mut indexes = SmallVec::<[usize; USUAL]>::new();
-        for key in keys.claims.iter().map(|(key, _)| key).chain(&keys.sender) {
-            if !indexes.contains(&key.shard) {
-                indexes.push(key.shard);
-            }
-        }
-        // Always in rising order, so that two plans cannot wait for each other.
-        indexes.sort_unstable();
+        let least_from = |first: usize| {
+            let all = keys.claims.iter().map(|(key, _)| key).chain(&keys.sender);
+            all.map(|key| key.shard)
+                .filter(|&index| index >= first)
+                .min()
+        };
         let mut now = store.now();
-        for &index in &indexes {
+        // Always in rising order, so that two plans cannot wait for each other.
+        let mut first = 0;
+        while let Some(index) = least_from(first) {
             let mut shard = store.lock(index);
             now = shard.advance(now);
             self.shards.push((index, shard));
+            first = index + 1;
         }
         for (_, shard) in &mut self.shards {
             shard.advance(now);

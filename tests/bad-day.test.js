@@ -229,6 +229,28 @@ test("on a phone the countdown, a cut message and the room's tab are all in sigh
   assert.ok(button.y + button.height <= countdown.y);
 });
 
+test("a message in the same frame as a scroll up leaves the reader there", async (t) => {
+  const node = await serve(t, "--max-posts", "1000");
+  const bob = await speaker(node, "bob", "lobby");
+  for (let line = 0; line < 60; line++) await bob(`line ${line}`);
+  const page = await open(t, browser, node.chat, PHONE);
+  await page.addInitScript(() => {
+    const { document } = globalThis;
+    globalThis.WebSocket = class extends WebSocket {
+      constructor(...parts) {
+        super(...parts);
+        this.addEventListener("message", ({ data }) => {
+          if (data.includes("news")) document.querySelector("#scroller").scrollBy(0, -500);
+        });
+      }
+    };
+  });
+  await page.reload();
+  await enter(page, "ann");
+  await bob("news");
+  await page.locator("#newer").waitFor();
+});
+
 test("a new day is marked, and a mistyped address gets a page", async (t) => {
   const node = await serve(t);
   const messages = [0, 1, 86_400_000].map((after, n) => ({

@@ -16,14 +16,14 @@ import {
   speaker,
   text,
   type,
+  visitorIn,
 } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
 
 const PHONE = { viewport: { width: 360, height: 640 }, isMobile: true };
-const visitor = async (t, node, nick, options) =>
-  enter(await open(t, browser, node.chat, options), nick);
+const visitor = visitorIn(browser);
 const reminder = (page) => text(page, "#reminder");
 const draft = (page) => () => page.locator("#draft").inputValue();
 const host = (node, action) => post(`${node.api}/console/chat`, action);

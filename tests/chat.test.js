@@ -21,13 +21,13 @@ import {
   speaker,
   nginx,
   type,
+  visitorIn,
 } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-const visitor = async (t, node, nick, options) =>
-  enter(await open(t, browser, node.chat, options), nick);
+const visitor = visitorIn(browser);
 const reminder = (page) => () => page.locator("#reminder").innerText();
 const draft = (page) => page.locator("#draft").inputValue();
 

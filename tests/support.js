@@ -173,6 +173,10 @@ export async function enter(page, nick) {
   return page;
 }
 
+/** Gives a function that opens a node's room and joins it. */
+export const visitorIn = (browser) => async (t, node, nick, options) =>
+  enter(await open(t, browser, node.chat, options), nick);
+
 export async function type(page, text) {
   await page.locator("#draft").fill(text);
   await page.locator("#draft").press("Enter");

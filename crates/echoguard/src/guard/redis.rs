@@ -307,6 +307,7 @@ impl RedisGuard {
         if action == Action::Check
             && redis.is_on_server_clock()
             && let Some(claim) = self.rules.plain_claim(message)
+            // A bare command cannot keep an id.
             && claim.id.is_empty()
         {
             ops.push(redis.encoder.plain(&claim, token));

@@ -86,7 +86,7 @@ impl Rulebook {
     }
 
     /// The message's one claim, if only the plain rule applies to it. This is the only test for
-    /// that, on either store.
+    /// that, though Redis sends a claim with an id the long way.
     #[inline(always)]
     pub fn plain_claim<'a>(&'a self, message: &'a Message<'a>) -> Option<PlainClaim<'a>> {
         let place_rules = self.at(message.place());

@@ -34,7 +34,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 #[inline(always)]
 pub(crate) fn unpadded(text: &str) -> &str {
     const PADDING: [char; 4] = [' ', '\u{34f}', '\u{fe0f}', '\u{e0000}'];
-    // One branch that is seldom taken, where a choice by the last byte could not be guessed.
+    // These are the last bytes of those characters. With `|`, there is only one branch to guess.
     let may_be_padded = match *text.as_bytes() {
         [.., before, last] => {
             let ends_with = |pair| [before, last] == pair;

@@ -18,7 +18,7 @@ pub(super) const SHARDS: usize = 1024;
 /// texts of n bytes with one owner then collide with a proven chance of at most n in 2^60.
 pub(super) const LONG_TEXT: usize = 96;
 
-/// The numbers of what is no subject. The subjects' families have 0 and 1.
+/// Hashed along with the rest, to keep kinds of digest apart. `repeat` has 0 and 1.
 const OWNER: u8 = 2;
 const TOPIC: Family = Family {
     number: 3,
@@ -33,7 +33,7 @@ pub(super) struct Digest {
 }
 
 impl Digest {
-    /// A family's key for this owner or topic. All families' share a shard, and so a lock.
+    /// A family's key for this owner or topic. It stays in the same shard, which saves a lock.
     pub fn in_family(self, family: Family) -> Self {
         let key = self.key ^ u64::from_ne_bytes([family.number; 8]);
         Self { key, ..self }
@@ -52,14 +52,14 @@ impl Digest {
 }
 
 pub(super) struct Secret {
-    key: Key,
+    key: SavedSecret,
     siphash: SipHasher13,
     long_texts: Option<PolymurHash>,
 }
 
 /// A secret as a snapshot has it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Key {
+pub(super) struct SavedSecret {
     pub siphash: [u8; 16],
     /// Without it, as in a store from a snapshot of format 1, SipHash reads long texts too.
     pub polymur: Option<[u8; 16]>,
@@ -70,13 +70,13 @@ impl Secret {
         let mut keys = [[0; 16]; 2];
         getrandom::fill(keys.as_flattened_mut())
             .expect("the operating system has a source of randomness");
-        Self::new(Key {
+        Self::new(SavedSecret {
             siphash: keys[0],
             polymur: Some(keys[1]),
         })
     }
 
-    pub fn new(key: Key) -> Self {
+    pub fn new(key: SavedSecret) -> Self {
         let long_texts = key.polymur.map(u128::from_le_bytes).map(PolymurHash::new);
         Self {
             key,
@@ -85,7 +85,7 @@ impl Secret {
         }
     }
 
-    pub fn key(&self) -> Key {
+    pub fn key(&self) -> SavedSecret {
         self.key
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::digest::{Key, SHARDS, Secret};
+use super::digest::{SHARDS, SavedSecret, Secret};
 use super::ids::Id;
 use super::log::Log;
 use super::records::{Record, Records};
@@ -24,7 +24,7 @@ const LATEST_TIME: u64 = 1 << 60;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
-    pub key: Key,
+    pub key: SavedSecret,
     /// One instant on two clocks. The wall clock measures the time that the store was away.
     pub store_time: u64,
     pub wall_time: u64,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::digest::Key;
+use super::digest::SavedSecret;
 use super::log::{self, Log, Stamp};
 use super::snapshot;
 use super::standing::{self, Who};
@@ -45,7 +45,7 @@ struct Standing {
 
 impl From<Header> for snapshot::Header {
     fn from(old: Header) -> Self {
-        let key = Key {
+        let key = SavedSecret {
             siphash: old.key,
             polymur: None,
         };

@@ -127,6 +127,7 @@ impl Table {
     /// The id of the key's open window, if it has one.
     #[inline]
     pub fn copy_of_id(&self, key: u64, now: u64) -> Option<String> {
+        // A table with no ids is spared the second probe.
         self.ids.as_ref()?;
         Some(self.window(key, now)?.id?.as_str().into())
     }
@@ -202,8 +203,8 @@ impl Table {
         slots.filter_map(move |(bucket, slot)| {
             let key = bucket.keys[slot] & KEY_BITS;
             let end = self.base + bucket.end(slot);
-            let id = self.id(bucket, key);
-            (end > now).then_some((key, Window { end, id }))
+            let id = || self.id(bucket, key);
+            (end > now).then(|| (key, Window { end, id: id() }))
         })
     }
 
@@ -258,16 +259,18 @@ impl Table {
             }
         }
         if let Some(ids) = &self.ids {
-            // A table that is being written to gets room for as many more ids as keys.
+            // Only a table that is being written to gets spare memory, so a sweep never adds any.
             let coming = if extra > 0 { new.room as usize } else { 0 };
-            new.take_ids(ids, 100 + (110 * coming / open.max(1)).min(100));
+            // A tenth more than the coming keys' ids would take, and at most as much again.
+            let spare_percent = (110 * coming / open.max(1)).min(100);
+            new.take_ids(ids, spare_percent);
         }
         *self = new;
     }
 
-    /// Copies the ids of the keys that this table has, into memory of so many percent of them.
-    fn take_ids(&mut self, old_ids: &Ids, percent: usize) {
-        let with_room = |ids: &Ids| ids.used_bytes() * percent / 100;
+    /// Copies the ids of the keys that this table has.
+    fn take_ids(&mut self, old_ids: &Ids, spare_percent: usize) {
+        let with_room = |ids: &Ids| ids.used_bytes() * (100 + spare_percent) / 100;
         let mut ids = Ids::with_capacity(with_room(old_ids));
         for (key, id) in old_ids.all() {
             if let Some((index, _)) = self.find(key) {

@@ -29,7 +29,7 @@ local function is_like(traits, entry, percent)
   if traits ~= known_traits then learn(traits) end
   local sketch_length, prints_length = byte(entry, LENGTHS_AT, LENGTHS_AT + 1)
   local prints_at = SKETCH_AT + sketch_length
-  for i = 1, prints_length > 0 and #our_prints or 0 do
+  for i = 1, #our_prints do
     local _, last = find(entry, our_prints[i], prints_at, true)
     if last and last < prints_at + prints_length then return true end
   end

@@ -1,10 +1,12 @@
 -- Reads and writes a log in each of the forms that docs/redis.md describes.
 --
 -- A `log` is one key as one claim sees it: its `shape`, the message's `traits`, the `entries` in
--- the order of their ends, and the key of its `overflow` if it may need one.
+-- the order of their ends, and the key of its `overflow` if it may need one. Its `place` is
+-- its claim's in the plan. `keep_until` is 0 while the key holds nothing.
+local COPIES, MESSAGES, ALIKE, CROWD = 0, 1, 2, 3
+
 -- Shared by all empty logs, so it is replaced and never changed.
 local NO_ENTRIES = {}
-local COPIES, MESSAGES, ALIKE, CROWD = 0, 1, 2, 3
 
 -- An entry of format 1 is the same up to its id. Then come its sender and perhaps a sketch.
 local SENDER_AT_IN_FORMAT_1, SKETCH_AT_IN_FORMAT_1 = 41, 49
